@@ -1,0 +1,3 @@
+"""Namu's REST service."""
+
+__version__ = "0.1.0"

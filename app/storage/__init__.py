@@ -1,0 +1,1 @@
+"""One database holds everything: the tables, and the bytes of datasets and models in chunks."""

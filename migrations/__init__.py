@@ -1,0 +1,1 @@
+"""Alembic migrations, which `namu serve` applies at start."""

@@ -1,0 +1,126 @@
+import asyncio
+import time
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from app.errors import ServiceError
+from app.jobs import runner as runner_module
+from app.jobs import service as jobs
+from app.jobs import supervisor
+from app.jobs.runner import Runner
+from app.settings import Settings
+from engine.errors import InputError
+from tests.service.server import eventually
+
+
+@contextmanager
+def running(database):
+    settings = Settings(database_url=str(database.url), job_workers=1, job_attempts=2)
+    runner = Runner(database, settings, "tests.service.tasks:main")
+    runner.start()
+    try:
+        yield runner
+    finally:
+        runner.stop()
+
+
+@pytest.fixture
+def runner(database):
+    with running(database) as runner:
+        yield runner
+
+
+def enqueue(database, task, **payload):
+    with database.writing() as session:
+        return jobs.enqueue(session, task, payload).id
+
+
+def run(database, runner, task, **payload):
+    return asyncio.run(runner.wait(enqueue(database, task, **payload), 60))
+
+
+def start_hanging(database, tmp_path):
+    job_id = enqueue(database, "hang", pid_file=str(tmp_path / "pid"))
+    eventually(lambda: jobs.find_job(database, job_id).progress == 0.5)
+    return job_id, int((tmp_path / "pid").read_text())
+
+
+def test_a_job_starts_and_wakes_its_waiter_without_any_polling(database, monkeypatch):
+    monkeypatch.setattr(supervisor, "TICK_SECONDS", 50)
+    monkeypatch.setattr(runner_module, "TICK_SECONDS", 50)
+    with running(database) as runner:
+        eventually(runner.warmed_up.is_set)
+        started = time.monotonic()
+        first, second = run(database, runner, "succeed"), run(database, runner, "succeed")
+        assert time.monotonic() - started < 25
+    assert (first.status, first.progress) == ("ready", 1)
+    assert first.result == second.result  # the same warm process
+
+
+def test_a_job_whose_worker_dies_runs_again_a_bounded_number_of_times(database, runner):
+    hopeless = run(database, runner, "crash_at_first", crashes=9)
+    assert (hopeless.status, hopeless.n_attempts, hopeless.error["code"]) == ("failed", 2, "worker_died")
+    assert "exit code 7" in hopeless.error["message"]
+    lucky = run(database, runner, "crash_at_first", crashes=1)
+    assert (lucky.status, lucky.n_attempts) == ("ready", 2)
+
+
+def test_a_worker_that_dies_while_idle_costs_no_job_an_attempt(database, runner):
+    worker = psutil.Process(run(database, runner, "succeed").result["pid"])
+    worker.kill()
+    eventually(lambda: not psutil.pid_exists(worker.pid))
+    assert run(database, runner, "succeed").n_attempts == 1
+
+
+def test_failures_reach_the_waiter_as_what_they_were(database, runner):
+    with pytest.raises(InputError, match="Add rows"):
+        jobs.raise_failure(run(database, runner, "refuse"))
+    with pytest.raises(ServiceError, match="log has the cause") as caught:
+        jobs.raise_failure(run(database, runner, "blunder"))
+    assert "private" not in caught.value.message
+
+
+def test_cancelling_kills_the_worker_and_another_takes_its_place(database, runner, tmp_path):
+    job_id, pid = start_hanging(database, tmp_path)
+    with database.writing() as session:
+        jobs.cancel(session, job_id)
+    eventually(lambda: not psutil.pid_exists(pid), 5)
+    assert run(database, runner, "succeed").status == "ready"
+    assert jobs.find_job(database, job_id).status == "cancelled"
+
+
+def test_stopping_puts_the_job_back_uncounted(database, tmp_path):
+    with running(database):
+        job_id, pid = start_hanging(database, tmp_path)
+    job = jobs.find_job(database, job_id)
+    assert (job.status, job.n_attempts, job.progress) == ("queued", 0, 0)
+    assert not psutil.pid_exists(pid)
+
+
+def test_a_leased_job_is_not_claimed_twice(database):
+    job_id = enqueue(database, "succeed")
+    assert jobs.claim(database, lease_seconds=30).job_id == job_id
+    assert jobs.claim(database, lease_seconds=30) is None
+
+
+def test_only_the_attempt_that_holds_a_job_publishes_it(database):
+    job_id = enqueue(database, "succeed")
+    lapsed, holder = jobs.claim(database, lease_seconds=-1), jobs.claim(database, lease_seconds=30)
+    with database.writing() as session:
+        assert not jobs.renew(session, lapsed, 30, 0.5)
+        with pytest.raises(jobs.AttemptOverError):
+            jobs.finish(session, lapsed, {"by": "lapsed"})
+        jobs.finish(session, holder, {"by": "holder"})
+        jobs.cancel(session, job_id)
+    job = jobs.find_job(database, job_id)
+    assert (job.status, job.result) == ("ready", {"by": "holder"})
+
+
+def test_a_job_that_keeps_taking_its_server_down_is_given_up(database):
+    job_id = enqueue(database, "succeed")
+    for _ in range(2):
+        jobs.claim(database, lease_seconds=-1)
+    with running(database) as runner:
+        assert asyncio.run(runner.wait(job_id, 60)).error["code"] == "worker_died"
