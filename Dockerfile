@@ -1,0 +1,21 @@
+FROM python:3.11-slim AS build
+WORKDIR /src
+COPY pyproject.toml constraints.txt LICENSE ./
+COPY app app
+COPY engine engine
+COPY migrations migrations
+RUN python -m venv /opt/namu && /opt/namu/bin/pip install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 namu && install -d -o namu /data /var/cache/namu
+COPY --from=build /opt/namu /opt/namu
+# The cache stays writable because another type of CPU has to compile the kernels again.
+ENV PATH=/opt/namu/bin:$PATH NUMBA_CACHE_DIR=/var/cache/namu
+USER 10001
+WORKDIR /data
+RUN python -c "from engine.warmup import warm_up; warm_up()"
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --start-period=60s \
+    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/health/ready')"]
+CMD ["namu", "serve", "--host", "0.0.0.0"]
