@@ -1,0 +1,19 @@
+"""Names for the array types that the engine passes round."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+# A structured array. Kernels read its rows like objects, and one argument costs less to pass than ten.
+Records = Any
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """Where each of a row of ragged lists starts, and last where they all end."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets

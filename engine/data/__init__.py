@@ -1,0 +1,1 @@
+"""Columns as a model knows them, and tables as arrays."""

@@ -1,0 +1,34 @@
+"""What a model remembers of each input column."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Literal
+
+ColumnType = Literal["number", "category", "boolean", "datetime"]
+Task = Literal["classification", "regression"]
+Label = str | int | float | bool
+
+MICROSECONDS_A_DAY = 86_400_000_000
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input. Every cell becomes a float64, NaN where it is missing.
+
+    A category is its position in `levels`, a boolean 0 or 1, a datetime its microseconds since 1970.
+    """
+
+    name: str
+    type: ColumnType = "number"
+    levels: tuple[str, ...] = ()
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+
+def iso_datetime(microseconds: float) -> str:
+    """An encoded datetime in ISO form; the date alone at midnight."""
+    moment = datetime(1970, 1, 1) + timedelta(microseconds=int(microseconds))
+    return moment.isoformat() if microseconds % MICROSECONDS_A_DAY else moment.date().isoformat()

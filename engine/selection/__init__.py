@@ -1,0 +1,1 @@
+"""Judging models: holdout, folds, metrics and search."""
