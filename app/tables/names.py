@@ -71,3 +71,8 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     if close := difflib.get_close_matches(fold(name), by_fold):
         return f"Close names: {listed([by_fold[match] for match in close])}."
     return f"The columns are {listed(names, limit=20)}." if names else "The table has no columns."
+
+
+def fold_level(level: str) -> str:
+    """As `fold`; a level may also have picked up a full stop."""
+    return fold(level).removesuffix(".") or level

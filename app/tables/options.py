@@ -34,7 +34,7 @@ class ReadOptions(BaseModel):
     )
     type: list[str] = Field(
         default=[],
-        description="`COLUMN:TYPE`, the type being number, category, boolean or datetime. Repeat for several.",
+        description="`COLUMN:TYPE`, with number, category, boolean or datetime. Repeat for several.",
     )
 
     @field_validator("delimiter")

@@ -1,0 +1,185 @@
+"""The body of a delimited file, parsed a block at a time.
+
+Polars parses every block that it provably reads right. It pads short rows in silence and takes no stray
+quotes, so the few lines around anything untidy go to the slower record reader, which also knows their place.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from app.tables.grid import RaggedRow
+from app.tables.numbers import ZERO_PADDED
+from app.tables.records import Position, records
+
+LARGEST_BLOCK = 1 << 23
+SMALLEST_BLOCK = 1 << 15
+_LINE_END = re.compile(rb"\r*\n|\r")
+
+NumberTypes = dict[int, type[pl.Int64] | type[pl.Float64]]
+
+
+@dataclass
+class _Block:
+    start: Position
+    end: Position
+    columns: list[pl.Series]
+    lines: pl.Series
+    is_tidy: bool
+
+
+@dataclass
+class BodyReader:
+    data: bytes
+    delimiter: str
+    width: int  # the cells in a usual row
+    fewest: int  # a row with fewer cells is ragged
+    most: int  # and so is one with a value beyond this many
+    numbers: NumberTypes  # the columns that have held only plain numbers so far
+    ragged: list[RaggedRow] = field(default_factory=list)
+
+    def read(self, start: Position) -> tuple[list[pl.Series], pl.Series]:
+        """The columns, as numbers where every cell is a plain one and else as text, and each row's line."""
+        blocks = []
+        size = LARGEST_BLOCK
+        while start.offset < len(self.data):
+            end = self._line_end(start.offset + size)
+            is_tiny = len(self.data) < SMALLEST_BLOCK  # not worth Polars' start-up
+            block = None if is_tiny else self._read_tidy(start, end, self.numbers)
+            if block is None and size > SMALLEST_BLOCK and not is_tiny:
+                size //= 4
+                continue
+            size = min(2 * size, LARGEST_BLOCK) if block else size
+            block = block or self._read_untidy(start, end)
+            self._convert_numbers(block)
+            blocks.append(block)
+            start = block.end
+        if not blocks:
+            return [pl.Series("", [], pl.String)] * self.width, pl.Series("", [], pl.Int64)
+        for block in blocks:
+            self._restore_text(block)
+        columns = [pl.concat([block.columns[i] for block in blocks]).alias("") for i in range(self.width)]
+        return columns, pl.concat([block.lines for block in blocks])
+
+    def _line_end(self, offset: int) -> int:
+        match = _LINE_END.search(self.data, offset)
+        return match.end() if match else len(self.data)
+
+    def _read_tidy(self, start: Position, end: int, numbers: NumberTypes) -> _Block | None:
+        """The block as Polars reads it, or None if that might be wrong."""
+        if self.delimiter == " " or self.width == 1:
+            return None
+        has_quotes = self.data.find(b'"', start.offset, end) >= 0
+        if has_quotes:
+            end = self._past_quoted_cell(start.offset, end)
+        body = np.frombuffer(self.data, np.uint8, end - start.offset, start.offset)
+        line_end = "\n" if self.data.find(b"\n", start.offset, end) >= 0 else "\r"
+        has_returns = line_end == "\n" and self.data.find(b"\r", start.offset, end) >= 0
+        if has_returns and _count_pairs(body, "\r\n") != _count(body, "\r"):
+            return None
+        if has_quotes and self._has_space_before_quote(body):
+            return None
+        # Only text shows whether a whole number is zero-padded, so those are converted afterwards.
+        floats = {index for index, dtype in numbers.items() if dtype == pl.Float64}
+        frame = self._parse(start.offset, end, line_end, floats)
+        if frame is None and floats:
+            frame = self._parse(start.offset, end, line_end, set())
+        if frame is None:
+            return None
+
+        columns = frame.get_columns()
+        quoted = [column for column in columns if has_quotes and column.dtype == pl.String]
+        n_lines = _count(body, line_end) + int(body[-1] != ord(line_end))
+        spans = np.ones(frame.height, np.int64)
+        if n_lines != frame.height:
+            for column in quoted:
+                spans += column.str.count_matches(line_end, literal=True).fill_null(0).to_numpy()
+        if spans.sum() != n_lines or any(column.count() for column in columns[self.most :]):
+            return None
+        if columns[-1].has_nulls():  # perhaps the padding of a short row
+            inside = sum(column.str.count_matches(self.delimiter, literal=True).sum() for column in quoted)
+            if _count(body, self.delimiter) - inside != frame.height * (self.width - 1):
+                return None
+        lines = pl.Series("", start.line + np.cumsum(spans) - spans)
+        return _Block(start, Position(end, start.line + n_lines), columns, lines, is_tidy=True)
+
+    def _past_quoted_cell(self, start: int, end: int) -> int:
+        """Move a block's end out of a cell that spans lines."""
+        quotes = _count(np.frombuffer(self.data, np.uint8, end - start, start), '"')
+        further = end
+        while quotes % 2 and further < min(len(self.data), end + SMALLEST_BLOCK):
+            line_start, further = further, self._line_end(further)
+            quotes += self.data.count(b'"', line_start, further)
+        return end if quotes % 2 else further
+
+    def _has_space_before_quote(self, body: np.ndarray) -> bool:
+        """Polars keeps the quotes of `1, "a"` as part of the value."""
+        spaces = np.flatnonzero((body[1:-1] == ord(" ")) & (body[2:] == ord('"')))
+        return bool(np.isin(body[spaces], list(f"{self.delimiter} \n".encode())).any())
+
+    def _parse(self, start: int, end: int, line_end: str, floats: set[int]) -> pl.DataFrame | None:
+        schema = {f"c{index}": pl.Float64 if index in floats else pl.String for index in range(self.width)}
+        # A header of ours fixes the width, and keeps Polars from taking the first bytes for compression.
+        header = (self.delimiter.join(schema) + line_end).encode()
+        source = b"".join((header, memoryview(self.data)[start:end]))
+        try:
+            return pl.read_csv(source, schema=schema, separator=self.delimiter, eol_char=line_end)
+        except pl.exceptions.PolarsError:
+            return None
+
+    def _read_untidy(self, start: Position, end: int) -> _Block:
+        rows, lines = [], []
+        for record in records(self.data, start, self.delimiter):
+            cells = record.cells
+            is_short = len(cells) < self.fewest and any(cell.strip() for cell in cells)
+            if is_short or any(cell.strip() for cell in cells[self.most :]):
+                self.ragged.append(RaggedRow(record.start.line, cells))
+            rows.append(cells if len(cells) == self.width else [*cells, *[None] * self.width][: self.width])
+            lines.append(record.start.line)
+            if record.end.offset >= end:
+                break
+        columns = [pl.Series("", cells, pl.String) for cells in zip(*rows, strict=True)]
+        return _Block(start, record.end, columns, pl.Series("", lines, pl.Int64), is_tidy=False)
+
+    def _convert_numbers(self, block: _Block) -> None:
+        """Turn the block's plain numbers into values, and give up on any column that holds anything else."""
+        for index, dtype in list(self.numbers.items()):
+            cells = values = block.columns[index]
+            if cells.dtype == pl.String:
+                values = cells.cast(dtype, strict=False)
+                is_plain = values.null_count() == cells.null_count() or (
+                    values.null_count() == cells.null_count() + (cells == "").sum()
+                )
+            else:
+                is_plain = True
+            if dtype == pl.Float64:
+                is_plain = is_plain and values.is_finite().all()
+            else:
+                is_plain = (
+                    is_plain and not cells.filter(cells.str.starts_with("0")).str.contains(ZERO_PADDED).any()
+                )
+            if is_plain:
+                block.columns[index] = values
+            else:
+                del self.numbers[index]
+
+    def _restore_text(self, block: _Block) -> None:
+        """Read again the columns that were given up on after this block, so that no spelling is lost."""
+        stale = [
+            i for i, cells in enumerate(block.columns) if cells.dtype != pl.String and i not in self.numbers
+        ]
+        if stale:
+            again = self._read_tidy(block.start, block.end.offset, {}) if block.is_tidy else None
+            again = again or self._read_untidy(block.start, block.end.offset)
+            for index in stale:
+                block.columns[index] = again.columns[index]
+
+
+def _count(body: np.ndarray, char: str) -> int:
+    return int(np.count_nonzero(body == ord(char)))  # unlike bytes.count, this lets go of the GIL
+
+
+def _count_pairs(body: np.ndarray, pair: str) -> int:
+    return int(np.count_nonzero((body[:-1] == ord(pair[0])) & (body[1:] == ord(pair[1]))))

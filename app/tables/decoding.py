@@ -1,0 +1,83 @@
+"""Bytes to UTF-8, which is what the parsers take."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from app.tables.wording import listed
+from engine.errors import InputError, Notice
+
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = ["cp949", "cp1252"]
+_CHUNK_BYTES = 1 << 20  # no call on this much holds the GIL for long
+_HEAD_BYTES = 4096
+_ENOUGH_WORDS = 2000
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
+
+
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str, list[Notice]]:
+    """The text in UTF-8 with no byte-order mark, the encoding it came in, and any doubt about that."""
+    notices = []
+    if encoding is None:
+        evidence = _telling_bytes(data)
+        encoding = _detect(evidence) if evidence else "utf-8"
+        if encoding in _CODE_PAGES:
+            words = listed(evidence.decode(encoding, "replace").split()[:3])
+            message = f"The encoding was guessed to be {encoding}. If {words} looks wrong, pass encoding=."
+            notices.append(Notice("encoding_guessed", message))
+    if encoding not in ("utf-8", "utf-8-sig"):
+        data = b"".join(_recoded(data, encoding))
+    return data.removeprefix(codecs.BOM_UTF8), encoding, notices
+
+
+def undecodable(encoding: str, place: str) -> InputError:
+    return InputError(
+        "bad_encoding",
+        f"The text {place} is not valid {encoding}. Pass the file's encoding=, or save it as UTF-8.",
+    )
+
+
+def _chunks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+
+
+def _telling_bytes(data: bytes) -> bytes:
+    """The distinct words that are not ASCII, wherever they are: amid English, a detector misses them."""
+    head = data[:_HEAD_BYTES]
+    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return head
+    if head.count(0) * 8 > len(head):  # wide characters, or no text at all
+        return head
+    start = 0
+    for chunk in _chunks(data):
+        if not chunk.isascii():
+            start = data.rfind(b"\n", 0, start) + 1
+            stretch = data[start : start + 3 * _CHUNK_BYTES]
+            lines = [line for line in stretch.splitlines() if not line.isascii()][:_ENOUGH_WORDS]
+            words = dict.fromkeys(
+                word for line in lines for word in _WORD.findall(line) if not word.isascii()
+            )
+            return b" ".join(list(words)[:_ENOUGH_WORDS])
+        start += len(chunk)
+    return b""
+
+
+def _detect(evidence: bytes) -> str:
+    import chardet  # late: its models are large, and ASCII needs none
+
+    encoding = chardet.detect(evidence, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
+    if encoding is None:
+        raise InputError(
+            "unsupported_format",
+            "The file is not CSV, JSON, xlsx, Parquet or Arrow. If it is text, pass its encoding=.",
+        )
+    return codecs.lookup(encoding).name
+
+
+def _recoded(data: bytes, encoding: str) -> Iterator[bytes]:
+    try:
+        for text in codecs.iterdecode(_chunks(data), encoding):
+            yield text.encode()
+    except UnicodeError as error:
+        bad = error.object[error.start : error.end] if isinstance(error, UnicodeDecodeError) else b""
+        raise undecodable(encoding, f"with the bytes {bad.hex(' ')}" if bad else "in the file") from error

@@ -1,0 +1,133 @@
+"""JSON in its three forms, and JSON Lines. Small requests come this way, so it runs no Polars query."""
+
+from collections.abc import Collection
+from itertools import chain
+from typing import Any
+
+import orjson
+import polars as pl
+
+from app.tables.layout import Expected
+from app.tables.names import fold, tidy, unique_names
+from app.tables.raw import RawColumn, RawTable
+from app.tables.table import FileFormat, TableFormat
+from app.tables.wording import counted, listed, quoted
+from engine.errors import InputError
+
+_FORMS = 'Send {"rows": [{...}]}, [{...}], {"columns": [...], "data": [[...]]} or one object a line.'
+_NOT_NEEDED = RawColumn(pl.Series("", [], pl.String))
+
+
+def read_json(data: bytes, expected: Expected | None) -> RawTable:
+    file_format, document = _parse(data)
+    if isinstance(document, dict) and isinstance(document.get("rows"), list):
+        _allow_only(document, ["rows"])
+        document = document["rows"]
+    elif isinstance(document, dict) and any(
+        isinstance(document.get(key), list) for key in ("columns", "data")
+    ):
+        _allow_only(document, ["columns", "data", "index"])  # pandas writes its index beside the data
+    elif isinstance(document, dict) and document and not any(map(_is_nested, document.values())):
+        file_format, document = "jsonl", [document]
+    elif not isinstance(document, list):
+        raise _not_a_table("The JSON is not a table.")
+
+    if isinstance(document, list):
+        (written, cells), n_rows = _from_objects(document), len(document)
+    else:
+        (written, cells), n_rows = _from_arrays(document), len(document["data"])
+    names, notices = unique_names([tidy(name) for name in written])
+    # A column that no model reads may hold anything.
+    known = set(expected.names) if expected else set(names)
+    folded = set() if known.issuperset(names) else {fold(name) for name in known}
+    columns = [
+        _column(name, values) if name in known or fold(name) in folded else _NOT_NEEDED
+        for name, values in zip(names, cells, strict=True)
+    ]
+    return RawTable(TableFormat(format=file_format), names, columns, n_rows, notices=notices)
+
+
+def _parse(data: bytes) -> tuple[FileFormat, Any]:
+    try:
+        return "json", orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        lines = [(number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
+        if len(lines) < 2 or not (lines[0][1].lstrip().startswith(b"{") and b"}" in lines[0][1][-8:]):
+            raise _invalid(error, error.lineno) from error
+    objects = []
+    for number, line in lines:
+        try:
+            objects.append(orjson.loads(line))
+        except orjson.JSONDecodeError as error:
+            raise _invalid(error, number) from error
+    return "jsonl", objects
+
+
+def _invalid(error: orjson.JSONDecodeError, line: int) -> InputError:
+    near = error.doc[max(error.pos - 20, 0) : error.pos + 20]
+    remedy = " Write a missing value as null." if "NaN" in near or "Infinity" in near else ""
+    return InputError(
+        "invalid_json", f"Invalid JSON on line {line}, near {quoted(near)}: {error.msg}.{remedy}"
+    )
+
+
+def _not_a_table(problem: str) -> InputError:
+    return InputError("not_a_table", f"{problem} {_FORMS}")
+
+
+def _allow_only(document: dict[str, Any], fields: Collection[str]) -> None:
+    if unknown := [key for key in document if key not in fields]:
+        raise _not_a_table(f"The JSON has the unknown field {listed(unknown)}.")
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, list | dict)
+
+
+def _from_objects(rows: list[Any]) -> tuple[list[str], list[Any]]:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict):
+            raise _not_a_table(f"Row {number} is {quoted(row)}, not an object.")
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    return keys, [[row.get(key) for row in rows] for key in keys]
+
+
+def _from_arrays(document: dict[str, Any]) -> tuple[list[str], list[Any]]:
+    names, rows = document.get("columns"), document.get("data")
+    if not isinstance(names, list) or not isinstance(rows, list) or any(map(_is_nested, names)):
+        raise _not_a_table('"columns" must be a list of names, and "data" a list of rows.')
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, list):
+            raise _not_a_table(f"Row {number} is {quoted(row)}, not an array.")
+        if len(row) != len(names):
+            if len(row) < len(names):
+                problem = f"nothing for column {quoted(names[len(row)])}. Write a missing value as null"
+            else:
+                problem = f"no column takes {quoted(row[len(names)])}"
+            found = f"Row {number} has {counted(len(row), 'value')} for {counted(len(names), 'column')}"
+            raise InputError("ragged_row", f"{found}: {problem}.")
+    cells = list(zip(*rows, strict=True)) if rows else [()] * len(names)
+    return ["" if name is None else str(name) for name in names], cells
+
+
+def _column(name: str, values: Collection[Any]) -> RawColumn:
+    types = set(map(type, values)) - {type(None)}
+    if types == {int} and max(filter(None, values), default=0) < 2**63:
+        return RawColumn(pl.Series("", values, pl.Int64))
+    if types <= {int, float}:
+        return RawColumn(pl.Series("", values, pl.Float64))
+    if types in ({str}, {bool}):
+        return RawColumn(pl.Series("", values, pl.String if str in types else pl.Boolean))
+    for number, value in enumerate(values, 1):
+        if _is_nested(value):
+            cell = f"Row {number}, column {quoted(name)}: {quoted(value)}"
+            raise InputError(
+                "bad_value", f"{cell} is nested. A cell holds one number, text, boolean or null."
+            )
+    text = [value if value is None or isinstance(value, str) else _as_text(value) for value in values]
+    stored = [value if type(value) in (int, float) else None for value in values]
+    return RawColumn(pl.Series("", text, pl.String), pl.Series("", stored, pl.Float64))
+
+
+def _as_text(value: float | bool) -> str:
+    return orjson.dumps(value).decode().removesuffix(".0")

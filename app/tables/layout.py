@@ -1,0 +1,276 @@
+"""Where a table starts in a text file or a sheet, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_high
+from typing import Literal, NamedTuple
+
+from app.tables.booleans import TRUTH
+from app.tables.dates import looks_like_date
+from app.tables.names import fold
+from app.tables.numbers import looks_like_number
+from app.tables.options import ReadOptions
+from app.tables.raw import MARKERS
+from app.tables.wording import counted, listed, quoted
+from engine.errors import Notice
+
+HEAD_ROWS = 100  # a table must start within this many rows, not counting empty ones
+_VOTING_ROWS = 15
+_TALLEST_HEADER = 4
+_UNIT = re.compile(r"[(\[].*[)\]]")
+
+Kind = Literal["number", "date", "boolean", "word", "blank"]
+
+
+class Row(NamedTuple):
+    line: int  # from 1
+    cells: list[str]  # tidy
+    after_gap: bool = False
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+class Expected(NamedTuple):
+    """What a model knows of the files that it is sent."""
+
+    names: Collection[str]
+    header_rows: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str] | None  # as written; None without a header
+    skip_rows: int
+    header_rows: int
+    body: list[Row]  # the first rows of data
+    notices: list[Notice]
+
+
+def kind_of(cell: str) -> Kind:
+    if not cell or cell.lower() in MARKERS:
+        return "blank"
+    if cell.lower() in TRUTH:
+        return "boolean"
+    if cell.isdigit():
+        return "number"
+    return "date" if looks_like_date(cell) else "number" if looks_like_number(cell) else "word"
+
+
+class Shape:
+    """What the rows of a table look like: how full they are, and which columns are typed."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.fullness = median_high(len(row.filled) for row in rows[len(rows) // 3 :])
+        self.width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+        full = [row for row in rows if 2 * len(row.filled) > self.fullness] or list(rows)
+        self.voters = (full[1:] or full)[-_VOTING_ROWS:]
+        self.kinds: dict[int, Kind] = {}
+        for index in range(max(len(row.cells) for row in self.voters)):
+            votes = Counter(map(kind_of, self.column(index)))
+            words, _ = votes.pop("word", 0), votes.pop("blank", 0)
+            if votes and max(votes.values()) >= words:
+                self.kinds[index] = votes.most_common(1)[0][0]
+
+    def column(self, index: int) -> list[str]:
+        return [row.cells[index] for row in self.voters if index < len(row.cells)]
+
+    def typed_cells(self, row: Row) -> tuple[list[int], list[int]]:
+        """The typed columns in which the row has a value of that type, and those where it has another."""
+        kinds = {index: kind_of(row.cells[index]) for index in self.kinds if index < len(row.cells)}
+        fitting = [index for index, kind in kinds.items() if kind == self.kinds[index]]
+        return fitting, [index for index, kind in kinds.items() if kind not in ("blank", self.kinds[index])]
+
+    def is_title(self, row: Row) -> bool:
+        count = len(row.filled)
+        if count >= self.fullness:
+            return False
+        is_phrase = count == 1 and bool(row.cells[0]) and (" " in row.cells[0] or self.fullness > 2)
+        return is_phrase or len(row.cells) < self.width or 2 * count < self.fullness
+
+
+def find_layout(rows: list[Row], options: ReadOptions, expected: Expected | None = None) -> Layout:
+    """`rows` are the first that are not empty, below any that `options` skip."""
+    if not rows:
+        return Layout([], options.skip_rows or 0, 0, [], [])
+    start, names_at, end = _find_header(rows, options, expected)
+    notices = []
+    if start:
+        message = (
+            f"Passed over {counted(start, 'row')} above the table, from {quoted(' '.join(rows[0].filled))}. "
+            "If the table starts elsewhere, pass skip_rows=."
+        )
+        notices.append(Notice("rows_skipped", message))
+    names = None if start == end else _names(rows[start:end], names_at - start)
+    if names is None and options.header is None and expected is None:
+        message = (
+            f"Line {rows[start].line} looks like data, so the columns are named column_1, column_2, … "
+            "If it is a header, pass header=true."
+        )
+        notices.append(Notice("no_header", message))
+    if names and end - start > 1 and options.header_rows is None:
+        message = (
+            f"Lines {rows[start].line} to {rows[end - 1].line} were read as one header, with the names "
+            f"{listed(names, 4)}. If that is wrong, pass skip_rows= and header_rows=."
+        )
+        notices.append(Notice("header_rows", message))
+    return Layout(names, rows[start].line - 1, end - start, rows[end:], notices)
+
+
+def _find_header(rows: list[Row], options: ReadOptions, expected: Expected | None) -> tuple[int, int, int]:
+    """Indexes of the table's first row, of the row with the names, and of the first row of data."""
+    names_at = None
+    if expected and expected.header_rows <= 1 and options.header is not False:
+        names_at = _row_naming(rows, expected.names)
+    if names_at == 0 and options.header_rows is None:
+        return 0, 0, 1 + (len(rows) > 1 and _is_units(rows[1]))  # the usual request, at little cost
+
+    shape = Shape(rows)
+    fixed_start = options.skip_rows is not None
+    if names_at is None and options.header is not False:
+        names_at = _row_of_names(rows, shape)
+    if names_at is None:
+        start = 0 if fixed_start else next((i for i, row in enumerate(rows) if not shape.is_title(row)), 0)
+        header = True if options.header is None and options.header_rows else options.header
+        if header is None:
+            header = not _is_data(rows, start, shape) and (expected is None or expected.header_rows > 0)
+        if not header:
+            return start, start, start
+        names_at = start
+
+    start = names_at
+    while start and not rows[start].after_gap and _is_group_row(rows[start - 1], rows[names_at]):
+        start -= 1
+    if fixed_start:
+        start = 0
+    if options.header_rows is not None:
+        end = min(start + options.header_rows, len(rows))
+        return start, min(names_at, end - 1), end
+    if fixed_start and options.header:
+        return 0, 0, 1
+    end = names_at + 1
+    last = min(len(rows) - 1, start + _TALLEST_HEADER)
+    while end < last and _continues_header(rows[end], rows[end - 1], shape):
+        end += 1
+    return start, names_at, end
+
+
+def _row_naming(rows: list[Row], names: Collection[str]) -> int | None:
+    """The first row that holds the most of the names."""
+    folded = {fold(name) for name in names}
+    best, most = None, 0
+    for index, row in enumerate(rows):
+        count = len(folded.intersection(map(fold, row.cells)))
+        if count > most:
+            best, most = index, count
+        if 2 * count > len(folded):
+            break
+    return best
+
+
+def _row_of_names(rows: list[Row], shape: Shape) -> int | None:
+    """Among the rows above the first of data, the one that best names the typed columns."""
+    best, best_score, block = None, (0, 0, 0), 0
+    full_rows, is_settled = 0, False
+    for index, row in enumerate(rows):
+        block += row.after_gap
+        fitting, words = shape.typed_cells(row)
+        if _are_number_names(row, fitting, shape, is_first=index == 0):
+            fitting, words = [], words + fitting
+        if (
+            fitting and not words and not _is_export_detail(rows, index, shape)
+        ) or full_rows > _TALLEST_HEADER:
+            break
+        # Below a row that names every column, words are slips in the data, unless they start afresh.
+        may_lead = not is_settled or (row.after_gap and not fitting)
+        score = (len(words), len(set(row.filled)), block)
+        if words and may_lead and score > best_score and not (len(row.filled) == 1 and shape.is_title(row)):
+            best, best_score = index, score
+        full_rows += len(row.filled) >= max(shape.fullness, 3)
+        is_settled |= len(set(row.filled)) >= max(shape.fullness, shape.width - 1) and bool(
+            words or not fitting
+        )
+    return best
+
+
+def _is_export_detail(rows: list[Row], index: int, shape: Shape) -> bool:
+    """Whether a row such as `Exported, 2024-01-31` only looks like data, there being a header below it."""
+    for row in rows[index : index + 20]:
+        fitting, words = shape.typed_cells(row)
+        if len(row.filled) > 2 or (row.after_gap and words and not fitting):
+            return len(words) > len(fitting) or _are_number_names(row, fitting, shape, is_first=False)
+    return False
+
+
+def _are_number_names(row: Row, fitting: list[int], shape: Shape, *, is_first: bool) -> bool:
+    """Whether the row's numbers are names: years over columns that are not years, or 0, 1, 2 and so on."""
+    cells = [row.cells[index] for index in fitting]
+    if not cells:
+        return False
+    if is_first and len(cells) > 2 and cells == [str(number) for number in range(len(cells))]:
+        return True
+    if not all(map(_is_year, cells)) or (len(cells) == 1 and not is_first):
+        return False
+    below = [cell for index in fitting[:5] for cell in shape.column(index) if cell]
+    steps = [int(later) - int(earlier) for earlier, later in pairwise(cells)]
+    in_order = all(0 <= step <= 10 for step in steps) or all(-10 <= step <= 0 for step in steps)
+    return in_order and 2 * sum(map(_is_year, below)) < len(below) - 1
+
+
+def _is_year(cell: str) -> bool:
+    return re.fullmatch("(?:18|19|20|21)[0-9]{2}", cell) is not None
+
+
+def _is_data(rows: list[Row], index: int, shape: Shape) -> bool:
+    """Whether the first row of a table, which names no typed column, is data."""
+    row = rows[index]
+    if any(row.cells[column] for column in shape.kinds if column < len(row.cells)):
+        return True
+    below = [other.cells for other in rows[index + 1 :] if other.cells != row.cells]
+    recurring = sum(
+        any(cells[column : column + 1] == [cell] for cells in below)
+        for column, cell in enumerate(row.cells)
+        if cell
+    )
+    return 2 * recurring > len(row.filled) or (recurring > 0 and bool(shape.kinds))
+
+
+def _is_group_row(row: Row, names: Row) -> bool:
+    """Whether the row above the names groups them, rather than being a title or an export's details."""
+    return len(names.cells) > 2 and any(row.cells[2:])
+
+
+def _is_units(row: Row) -> bool:
+    return all(_UNIT.fullmatch(cell) and not looks_like_number(cell) for cell in row.filled)
+
+
+def _continues_header(row: Row, above: Row, shape: Shape) -> bool:
+    fitting, words = shape.typed_cells(row)
+    if fitting or not words:
+        return _is_units(row)
+    repeats_above = all(
+        cell in ("", name)
+        for index, (cell, name) in enumerate(zip(row.cells, above.cells, strict=False))
+        if index not in shape.kinds
+    )
+    return len(words) > 1 or _is_units(row) or (repeats_above and len(row.cells) > 1 + len(shape.kinds))
+
+
+def _names(header: list[Row], names_at: int) -> list[str]:
+    """The row of names, completed from the header's other rows where a name is blank or repeated."""
+    written = header[names_at].cells
+    counts = Counter(written)
+    names = []
+    for index, name in enumerate(written):
+        if name and counts[name] == 1:
+            names.append(name)
+            continue
+        parts = [row.cells[index] if index < len(row.cells) else "" for row in header]
+        for above in range(names_at if name else 0):  # a merged cell is written in its first column only
+            parts[above] = next(filter(None, reversed(header[above].cells[: index + 1])), "")
+        names.append(" ".join(dict.fromkeys(filter(None, parts))))
+    return names

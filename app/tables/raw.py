@@ -1,0 +1,100 @@
+"""A table after parsing and before typing: what every file format is turned into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from app.tables.names import tidy
+from app.tables.table import TableFormat
+from engine.errors import Notice
+
+SHORT_COLUMN = 256  # up to this many values, a Python loop costs less than a Polars query
+
+# These mean "no value" among numbers, dates and booleans. Among text they are levels like any other.
+_MISSING_MARKERS = frozenset(
+    ["na", "n/a", "n.a.", "n.a", "n/d", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "(blank)"]
+) | {"?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "…"}
+_SPREADSHEET_ERRORS = frozenset(["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"])
+MARKERS = _MISSING_MARKERS | _SPREADSHEET_ERRORS
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    """Series here are nameless, because Polars takes names such as `^a.*$` for patterns."""
+
+    values: pl.Series  # text, or already of a dtype that a Table may hold
+    stored: pl.Series | None = None  # amid text, the cells that the file stores as numbers
+
+    def text(self) -> pl.Series:
+        """The cells as tidy text, with blanks as nulls and whole numbers without a point."""
+        values = self.values
+        if values.dtype == pl.String:
+            return _tidy_column(values)
+        if values.dtype.is_temporal():
+            return values.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+        text = values.cast(pl.String)
+        return text.str.strip_suffix(".0") if values.dtype.is_float() else text
+
+    def filter(self, keep: pl.Series) -> "RawColumn":
+        return RawColumn(self.values.filter(keep), None if self.stored is None else self.stored.filter(keep))
+
+    def slice(self, offset: int, length: int | None = None) -> "RawColumn":
+        stored = None if self.stored is None else self.stored.slice(offset, length)
+        return RawColumn(self.values.slice(offset, length), stored)
+
+    def is_blank(self) -> pl.Series:
+        if self.values.dtype != pl.String:
+            return self.values.is_null()
+        return (self.values.str.strip_chars() == "").fill_null(True)
+
+
+@dataclass
+class RawTable:
+    format: TableFormat
+    names: list[str]
+    columns: Sequence[RawColumn]
+    n_rows: int
+    lines: pl.Series | None = None  # where each row starts in a text file or sheet
+    notices: list[Notice] = field(default_factory=list)
+    empty_lines: Sequence[int] = ()  # empty rows that were left out between others
+
+    def place(self, row: int) -> str:
+        """Where a row is, counted from 1, as the file's owner would look for it."""
+        if self.lines is None:
+            return f"Row {row + 1}"
+        return f"Row {row + 1} ({'sheet row' if self.format.sheet else 'line'} {self.lines[row]})"
+
+
+def nulls(length: int) -> pl.Series:
+    return pl.Series("", [], pl.Float64).extend_constant(None, length)
+
+
+def without(values: pl.Series, unwanted: pl.Series) -> pl.Series:
+    """`values` with nulls where `unwanted` is true."""
+    return values.set(unwanted.fill_null(False), None) if unwanted.any() else values
+
+
+def filled(values: pl.Series, fallback: pl.Series) -> pl.Series:
+    """`values`, taking `fallback` where they are null."""
+    return values.zip_with(values.is_not_null(), fallback)
+
+
+def unread(text: pl.Series, values: pl.Series) -> tuple[pl.Series, list[str]]:
+    """Of the cells that gave no value: a mask of the stray words, and the markers of a missing value."""
+    failed = values.is_null() & text.is_not_null()
+    if not failed.any():
+        return failed, []
+    words = text.filter(failed).unique()
+    markers = sorted(words.filter(words.str.to_lowercase().is_in(list(MARKERS))))
+    return (failed & ~text.is_in(markers) if markers else failed), markers
+
+
+def _tidy_column(text: pl.Series) -> pl.Series:
+    """`tidy` for a whole column."""
+    if len(text) <= SHORT_COLUMN:
+        return pl.Series("", [(cell and tidy(cell)) or None for cell in text.to_list()], pl.String)
+    if not text.str.contains(r"^ | $|^$|[^ -~]").any():
+        return text
+    text = text.str.normalize("NFC").str.replace_many(["\xa0", "\0"], [" ", ""]).str.strip_chars()
+    return without(text, text == "")
