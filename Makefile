@@ -22,7 +22,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# Installs the last commit as a wheel, from git, and by the Dockerfile's steps, and trains a model with each.
+# Installs the last commit as a wheel and from git, each in a clean environment, and trains a model with it.
 check-install: $(VENV)/.installed-dev
 	$(BIN)/pytest tests/service/check_install.py $(ARGS)
 

@@ -5,9 +5,9 @@ A job is claimed by a conditional update, kept by a lease, and finished only by 
 
 import time
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, and_, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, ServiceError
@@ -49,6 +49,11 @@ def find_job(database: Database, job_id: str) -> JobRow:
 def cancel(session: Session, job_id: str) -> None:
     """A job that has already finished stays as it is."""
     _change(session, and_(JobRow.id == job_id, JobRow.status.in_(UNFINISHED)), status="cancelled")
+
+
+def forget(database: Database, job_id: str) -> None:
+    with database.writing() as session:
+        session.execute(delete(JobRow).filter_by(id=job_id))
 
 
 def claim(database: Database, lease_seconds: float) -> Attempt | None:
@@ -101,12 +106,19 @@ def fail(session: Session, attempt: Attempt, error: InputError | ServiceError) -
     _change(session, _held_by(attempt), status="failed", error=record)
 
 
-def raise_failure(job: JobRow) -> NoReturn:
-    """Raises, for a request that waited on the job, what stopped it."""
+def failure_of(job: JobRow) -> InputError | ServiceError:
+    """What stopped a job, for the request that waited on it."""
     if job.error is None:
-        raise ConflictError("cancelled", "The work was cancelled before it finished.")
-    kinds = {kind.__name__: kind for kind in (InputError, ConflictError)}
-    raise kinds.get(job.error["kind"], ServiceError)(job.error["code"], job.error["message"])
+        return ConflictError("cancelled", "The work was cancelled before it finished.")
+    kinds: dict[str, type[InputError | ServiceError]] = {
+        "InputError": InputError,
+        "ConflictError": ConflictError,
+    }
+    return kinds.get(job.error["kind"], ServiceError)(job.error["code"], job.error["message"])
+
+
+def state_of(job: JobRow) -> dict[str, Any]:
+    return {"status": job.status, "progress": job.progress, "error": job.error}
 
 
 def _held_by(attempt: Attempt) -> ColumnElement[bool]:

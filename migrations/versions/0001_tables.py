@@ -42,7 +42,7 @@ def upgrade() -> None:
     _create_records(
         "models",
         *_required(name=sa.String, version=sa.BigInteger, job_id=sa.String),
-        *_optional(blob_id=sa.String, metrics=sa.JSON),
+        *_optional(blob_id=sa.String, metrics=sa.JSON, coefficients=sa.JSON),
         *_required(recipe=sa.JSON, warnings=sa.JSON),
         sa.UniqueConstraint("name", "version", name="uq_models_name_version"),
         sa.ForeignKeyConstraint(["name"], ["model_names.name"], name="fk_models_name"),

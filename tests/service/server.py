@@ -10,10 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import numpy as np
 
 ROOT = Path(__file__).parents[2]
 IRIS = ROOT / "examples" / "iris.csv"
 NAMU = (sys.executable, "-m", "app")
+FLOWER = {"sepal_length": 5.1, "sepal_width": 3.5, "petal_length": 1.4, "petal_width": 0.2}
+
+
+def noise(n_rows):
+    """A CSV with nothing to learn, on which trees grow deep and slowly."""
+    rows = np.random.default_rng(0).random((n_rows, 5))
+    return "a,b,c,d,y\n" + "\n".join(",".join(map(str, row)) for row in rows)
 
 
 def eventually(condition, seconds=30):

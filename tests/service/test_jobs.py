@@ -75,11 +75,10 @@ def test_a_worker_that_dies_while_idle_costs_no_job_an_attempt(database, runner)
 
 
 def test_failures_reach_the_waiter_as_what_they_were(database, runner):
-    with pytest.raises(InputError, match="Add rows"):
-        jobs.raise_failure(run(database, runner, "refuse"))
-    with pytest.raises(ServiceError, match="log has the cause") as caught:
-        jobs.raise_failure(run(database, runner, "blunder"))
-    assert "private" not in caught.value.message
+    refused, broken = (jobs.failure_of(run(database, runner, task)) for task in ("refuse", "blunder"))
+    assert (type(refused), refused.code, refused.message) == (InputError, "too_few_rows", "Add rows.")
+    assert (type(broken), broken.code) == (ServiceError, "internal_error")
+    assert "private" not in broken.message
 
 
 def test_cancelling_kills_the_worker_and_another_takes_its_place(database, runner, tmp_path):

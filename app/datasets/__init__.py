@@ -1,0 +1,1 @@
+"""Uploaded tables, kept as Parquet."""

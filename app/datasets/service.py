@@ -1,0 +1,68 @@
+"""Storing, finding and deleting datasets."""
+
+import io
+from pathlib import PureWindowsPath
+from typing import Any
+
+import polars as pl
+
+from app.datasets.schemas import Dataset, UploadOptions
+from app.schemas import Page, as_messages
+from app.storage.blobs import delete_blob, read_blob, write_blob
+from app.storage.database import Database
+from app.storage.queries import find_named, newest_first
+from app.storage.tables import DatasetRow
+from app.tables import Table, TableFormat, Upload, json_rows, profile_columns, read_table
+
+MAX_DEFAULT_NAME = 100
+
+
+def create_dataset(database: Database, upload: Upload, options: UploadOptions) -> Dataset:
+    table = read_table(upload, options)
+    parquet = io.BytesIO()
+    table.frame.write_parquet(parquet, compression="lz4", statistics=False)
+    row = DatasetRow(
+        name=options.name or _default_name(upload.filename),
+        n_rows=table.frame.height,
+        columns=[profile.model_dump(mode="json") for profile in profile_columns(table)],
+        format=table.format.model_dump(mode="json"),
+        warnings=as_messages(table.warnings),
+        blob_id=write_blob(database, parquet.getbuffer()),
+    )
+    with database.writing() as session:
+        session.add(row)
+    return Dataset.model_validate(row)
+
+
+def find_dataset(database: Database, key: str) -> DatasetRow:
+    with database.reading() as session:
+        return find_named(session, DatasetRow, "dataset", key)
+
+
+def list_datasets(database: Database, offset: int, limit: int) -> Page[Dataset]:
+    with database.reading() as session:
+        rows, total = newest_first(session, DatasetRow, offset, limit)
+    return Page(items=[Dataset.model_validate(row) for row in rows], total=total)
+
+
+def delete_dataset(database: Database, key: str) -> None:
+    with database.writing() as session:
+        row = find_named(session, DatasetRow, "dataset", key, only=True)
+        session.delete(row)
+    delete_blob(database, row.blob_id)
+
+
+def read_rows(database: Database, key: str, offset: int, limit: int) -> dict[str, Any]:
+    row = find_dataset(database, key)
+    frame = pl.scan_parquet(read_blob(database, row.blob_id)).slice(offset, limit).collect()
+    return {"items": json_rows(frame), "total": row.n_rows}
+
+
+def load_table(database: Database, row: DatasetRow) -> Table:
+    frame = pl.read_parquet(read_blob(database, row.blob_id))
+    return Table(frame, TableFormat.model_validate(row.format), warnings=[])
+
+
+def _default_name(filename: str | None) -> str:
+    stem = PureWindowsPath(filename or "").stem  # splits at either kind of slash; no file is touched
+    return "".join(filter(str.isprintable, stem))[:MAX_DEFAULT_NAME] or "dataset"

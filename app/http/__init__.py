@@ -1,0 +1,1 @@
+"""What every route shares: errors, security, strict requests, uploads and probes."""

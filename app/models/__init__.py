@@ -1,0 +1,1 @@
+"""Training models, and keeping their versions and aliases."""

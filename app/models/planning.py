@@ -1,0 +1,101 @@
+"""From a request to a recipe, refusing whatever can be known to be wrong before any job is queued."""
+
+from dataclasses import asdict, dataclass
+
+from app.datasets.service import find_dataset, load_table
+from app.errors import NotFoundError
+from app.models.columns import choose_features
+from app.models.labelled import Labelled, labelled_rows
+from app.models.schemas import FeatureSummary, HoldoutOptions, ModelRequest, Recipe
+from app.settings import Settings
+from app.storage.database import Database
+from app.tables import find_column
+from app.tables.wording import listed, quoted
+from engine.data.columns import Feature, Label, Task
+from engine.errors import InputError, Notice
+from engine.params import make_params
+from engine.selection.plans import Folds, Holdout
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    features: list[Feature]
+    notices: list[Notice]
+
+
+def plan_training(database: Database, settings: Settings, request: ModelRequest) -> Plan:
+    try:
+        dataset = find_dataset(database, request.dataset_id)
+    except NotFoundError as error:  # the route exists; it is the body that is wrong
+        raise InputError(error.code, f"dataset_id: {error}") from error
+    table = load_table(database, dataset)
+    target = find_column(request.target, table.frame.columns)
+    weight = None if request.weight is None else find_column(request.weight, table.frame.columns)
+    if weight == target:
+        raise InputError("invalid_weight", f"{quoted(target)} cannot be both the target and the weight.")
+
+    rows = labelled_rows(table, target, request.task, weight)
+    classes = _classes(rows, settings.max_classes) if rows.task == "classification" else None
+    roles = {target: "target"} | ({} if weight is None else {weight: "weight"})
+    names, notices = choose_features(table.frame, request, roles)
+    types = {column.name: column.type for column in table.format.columns}
+    features = [Feature(name, types[name]) for name in names]
+    recipe = Recipe(
+        dataset_id=dataset.id,
+        algorithm=request.algorithm,
+        task=rows.task,
+        target=target,
+        classes=classes,
+        class_names=_checked_class_names(request.class_names, classes or []),
+        features=[FeatureSummary(name=feature.name, type=feature.type) for feature in features],
+        weight=weight,
+        params=asdict(make_params(request.algorithm, request.params, features, classes)),
+        holdout=request.holdout and _settled(request.holdout, rows.task),
+        cv=request.cv,
+    )
+    _check_splits(recipe, len(rows.target))
+    return Plan(recipe, features, rows.notices + notices)
+
+
+def holdout_of(recipe: Recipe) -> Holdout | None:
+    return Holdout(**recipe.holdout.model_dump()) if recipe.holdout else None
+
+
+def folds_of(recipe: Recipe) -> Folds | None:
+    return Folds(**recipe.cv.model_dump()) if recipe.cv else None
+
+
+def _check_splits(recipe: Recipe, n_rows: int) -> None:
+    holdout_of(recipe), folds_of(recipe)
+
+
+def _classes(rows: Labelled, max_classes: int) -> list[Label]:
+    classes = rows.target.alias("").unique().sort()
+    if len(classes) > max_classes:
+        remedy = 'Set "task": "regression"' if classes.dtype.is_numeric() else "Choose another target"
+        raise InputError(
+            "too_many_classes",
+            f"The target {quoted(rows.target.name)} has {len(classes):,} classes, and the limit is "
+            f"{max_classes:,}. {remedy}, or raise NAMU_MAX_CLASSES.",
+        )
+    return classes.to_list()
+
+
+def _checked_class_names(class_names: dict[str, str], classes: list[Label]) -> dict[str, str]:
+    """JSON keys are text, so "1" and "1.0" both mean the class 1. The keys come back in one spelling."""
+    spellings = {str(label): label for label in classes}
+    for label in classes:
+        if not isinstance(label, str):
+            spellings[str(label).lower() if isinstance(label, bool) else str(float(label))] = label
+    if unknown := [written for written in class_names if written not in spellings]:
+        known = f"The classes are {listed(classes)}." if classes else "Regression has no classes."
+        raise InputError("unknown_class", f"class_names names {listed(unknown)}. {known}")
+    return {str(spellings[written]): name for written, name in class_names.items()}
+
+
+def _settled(holdout: HoldoutOptions, task: Task) -> HoldoutOptions:
+    if holdout.stratify and task == "regression":
+        raise InputError("invalid_holdout", "holdout.stratify needs classes, and this task is regression.")
+    stratify = task == "classification" and holdout.stratify is not False
+    return holdout.model_copy(update={"stratify": stratify})

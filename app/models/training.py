@@ -1,0 +1,98 @@
+"""The training job. Only worker processes import this module."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.explain.coefficients import coefficients
+from engine.model.format import dumps
+from engine.selection.experiment import Outcome, run_experiment
+from sqlalchemy.orm import Session
+
+from app.datasets.service import find_dataset, load_table
+from app.errors import ConflictError, NotFoundError
+from app.jobs import service as jobs
+from app.jobs.worker import Progress
+from app.models.labelled import labelled_rows
+from app.models.leaks import leak_notices
+from app.models.planning import folds_of, holdout_of
+from app.models.schemas import ModelMetadata, Recipe
+from app.models.service import promote_if_first
+from app.schemas import as_messages
+from app.storage.blobs import write_blob
+from app.storage.database import Database
+from app.storage.tables import ModelRow
+from app.tables import Table
+from engine.data.examples import Examples
+from engine.errors import Notice
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model whose file is stored, but that nothing refers to yet."""
+
+    outcome: Outcome
+    blob_id: str
+    notices: list[Notice]
+
+
+def train(database: Database, attempt: jobs.Attempt, report: Progress) -> None:
+    trained = fit(database, attempt, report)
+    with database.writing() as session:
+        publish(session, attempt, trained)
+
+
+def fit(database: Database, attempt: jobs.Attempt, report: Progress, **search: Any) -> Trained:
+    """`search` holds the further arguments that make `run_experiment` search first."""
+    recipe = Recipe.model_validate(model_of(database, attempt).recipe)
+    examples, metadata, leaks = _prepare(training_table(database, recipe.dataset_id), recipe)
+    outcome = run_experiment(
+        examples,
+        recipe.algorithm,
+        recipe.params,
+        holdout=holdout_of(recipe),
+        cv=folds_of(recipe),
+        progress=report,
+        **search,
+    )
+    blob_id = write_blob(database, dumps(replace(outcome.model, metadata=metadata.model_dump(mode="json"))))
+    return Trained(outcome, blob_id, [*leaks, *outcome.notices])
+
+
+def publish(session: Session, attempt: jobs.Attempt, trained: Trained) -> None:
+    jobs.finish(session, attempt)
+    model = trained.outcome.model
+    row = session.get_one(ModelRow, attempt.payload["model_id"])
+    row.blob_id = trained.blob_id
+    row.recipe = row.recipe | {"params": dict(model.params)}  # with what a search or "cv" chose
+    row.metrics = trained.outcome.metrics
+    row.coefficients = coefficients(model) if model.algorithm == "logistic" else None
+    row.warnings = row.warnings + as_messages(trained.notices)
+    promote_if_first(session, row)
+
+
+def model_of(database: Database, attempt: jobs.Attempt) -> ModelRow:
+    with database.reading() as session:
+        row = session.get(ModelRow, attempt.payload["model_id"])
+    if row is None:
+        raise ConflictError("model_gone", "The model was deleted before the work began.")
+    return row
+
+
+def training_table(database: Database, dataset_id: str) -> Table:
+    try:
+        return load_table(database, find_dataset(database, dataset_id))
+    except NotFoundError as error:
+        raise ConflictError(
+            "dataset_gone", f"This needs the rows of dataset {dataset_id}, which has been deleted."
+        ) from error
+
+
+def _prepare(table: Table, recipe: Recipe) -> tuple[Examples, ModelMetadata, list[Notice]]:
+    """A function of its own, so that the table is freed before training needs the memory."""
+    rows = labelled_rows(table, recipe.target, recipe.task, recipe.weight)
+    features = rows.columns([feature.name for feature in recipe.features])
+    metadata = ModelMetadata(
+        target=recipe.target, weight=recipe.weight, class_names=recipe.class_names, table_format=table.format
+    )
+    examples = Examples.from_frame(features, rows.labels, rows.task, rows.weights)
+    return examples, metadata, leak_notices(features.get_columns(), rows.target, rows.task)

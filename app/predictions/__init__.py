@@ -1,0 +1,1 @@
+"""Predictions and evaluation, from models held in memory."""

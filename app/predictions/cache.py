@@ -1,0 +1,98 @@
+"""Loaded models, by reference, so that a prediction touches no database."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+
+import numpy as np
+from engine.model.format import loads
+from engine.model.model import Model
+
+from app.models.references import catalogue_revision, find_ready_model
+from app.models.schemas import ModelMetadata
+from app.storage.blobs import read_blob
+from app.storage.database import Database
+from app.storage.tables import ModelRow
+from engine.predict import Predictor
+
+# How soon another process's alias move or deletion is noticed.
+REFRESH_SECONDS = 0.5
+# A model in memory is its stored arrays, and the predictor's packed copy of them.
+MEMORY_PER_STORED_BYTE = 2
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    identity: dict[str, str | int]
+    model: Model
+    predictor: Predictor
+    metadata: ModelMetadata
+    n_bytes: int
+
+
+class ModelCache:
+    """Over its budget it drops the models that were used longest ago, but always keeps the latest."""
+
+    def __init__(self, database: Database, budget_bytes: int) -> None:
+        self._database = database
+        self._budget_bytes = budget_bytes
+        self._revision = -1
+        self._ids: dict[str, str] = {}
+        self._models: OrderedDict[str, ServedModel] = OrderedDict()
+        self._lock = threading.Lock()  # guards _models; the event loop takes it, so never hold it long
+        self._loading = threading.Lock()  # a crowd asking for one new model loads it once
+
+    def peek(self, ref: str) -> ServedModel | None:
+        """The model, if it can be had without waiting."""
+        model_id = self._ids.get(ref)
+        return None if model_id is None else self._touch(model_id)
+
+    def get(self, ref: str) -> ServedModel:
+        if served := self.peek(ref):
+            return served
+        ids = (
+            self._ids
+        )  # taken before the look-up, so that an answer outdated by a refresh is dropped with it
+        with self._database.reading() as session:
+            row = find_ready_model(session, ref)
+        served = self._touch(row.id) or self._load(row)
+        ids[ref] = row.id
+        return served
+
+    def refresh(self) -> None:
+        """Forgets what references mean, if any has changed. Ready models never change, so they stay."""
+        revision = catalogue_revision(self._database)
+        if revision != self._revision:
+            self._ids = {}
+            self._revision = revision
+
+    def _touch(self, model_id: str) -> ServedModel | None:
+        with self._lock:
+            if model_id in self._models:
+                self._models.move_to_end(model_id)
+            return self._models.get(model_id)
+
+    def _load(self, row: ModelRow) -> ServedModel:
+        with self._loading:
+            served = self._touch(row.id) or _prepare(self._database, row)
+            with self._lock:
+                self._models[row.id] = served
+                held = sum(each.n_bytes for each in self._models.values())
+                while held > self._budget_bytes and len(self._models) > 1:
+                    held -= self._models.popitem(last=False)[1].n_bytes
+        return served
+
+
+def _prepare(database: Database, row: ModelRow) -> ServedModel:
+    assert row.blob_id is not None  # published together with the status "ready"
+    stored = read_blob(database, row.blob_id)
+    model = loads(stored)
+    predictor = Predictor(model)
+    predictor.outputs(np.zeros((1, len(model.features))))  # loads its kernel here, off the event loop
+    return ServedModel(
+        identity={"id": row.id, "name": row.name, "version": row.version},
+        model=model,
+        predictor=predictor,
+        metadata=ModelMetadata.model_validate(model.metadata),
+        n_bytes=len(stored) * MEMORY_PER_STORED_BYTE,
+    )

@@ -1,0 +1,35 @@
+"""Shapes that several features' requests and replies share."""
+
+from collections.abc import Iterable
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from engine.errors import Notice
+
+Item = TypeVar("Item")
+# Control characters have no place in a log or a header, and PostgreSQL cannot store a NUL.
+Key = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00-\x1f\x7f]*$")]
+
+
+class Body(BaseModel):
+    """A request body: an unknown field is refused, and `true` or "3" is not a number."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Message(BaseModel):
+    """A warning or an error."""
+
+    code: str = Field(description="Stable, for programs.")
+    message: str
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    total: int = Field(description="How many there are on all pages together.")
+
+
+def as_messages(notices: Iterable[Notice]) -> list[dict[str, str]]:
+    """Notices as JSON, each once."""
+    return [notice._asdict() for notice in dict.fromkeys(notices)]

@@ -1,0 +1,86 @@
+"""The documentation is complete, loads nothing from elsewhere, and its examples run."""
+
+import re
+
+import pytest
+
+from app.settings import Settings
+from tests.service.server import ROOT, expect, serving
+
+
+@pytest.fixture(scope="module")
+def operations(api):
+    paths = expect(200, api.get("/openapi.json"))["paths"]
+    return [(method, path, operation) for path in paths for method, operation in paths[path].items()]
+
+
+def prefilled(parameter):
+    """What the /docs page puts in the parameter's box."""
+    if "examples" in parameter:
+        return next(iter(parameter["examples"].values()))["value"]
+    return parameter["schema"].get("example", parameter["schema"].get("default"))
+
+
+def example_bodies(operation):
+    if "requestBody" not in operation:
+        return [{}]
+    bodies = []
+    for media_type, content in operation["requestBody"]["content"].items():
+        examples = [each["value"] for each in content.get("examples", {}).values()]
+        examples += [content["example"]] if "example" in content else []
+        argument = "json" if media_type == "application/json" else "content"
+        bodies += [{argument: example, "headers": {"content-type": media_type}} for example in examples]
+    assert bodies, f"{operation['operationId']} has no example"
+    return bodies
+
+
+@pytest.mark.parametrize("every_body", [False, True])
+def test_every_example_runs_as_it_stands(operations, tmp_path, every_body):
+    deletions = [each for each in reversed(operations) if each[0] == "delete"]
+    others = [each for each in operations if each[0] != "delete"]
+    with serving(tmp_path) as server:
+        # A name that several examples have used no longer says which one to delete.
+        for method, path, operation in others if every_body else others + deletions:
+            values = {"path": {}, "query": {}}
+            for parameter in operation.get("parameters", []):
+                if (value := prefilled(parameter)) is not None:
+                    values[parameter["in"]][parameter["name"]] = value
+            for body in example_bodies(operation)[: None if every_body else 1]:
+                reply = server.api.request(
+                    method, path.format(**values["path"]), params=values["query"], **body
+                )
+                assert reply.is_success, f"{method} {path}: {reply.text}"
+                assert str(reply.status_code) in operation["responses"]
+
+
+def test_every_reference_in_the_schema_resolves(api):
+    reply = api.get("/openapi.json")
+    schemas = {f"#/components/schemas/{name}" for name in reply.json()["components"]["schemas"]}
+    assert set(re.findall(r'"\$ref": ?"([^"]+)"', reply.text)) <= schemas
+
+
+def test_params_are_typed_for_each_algorithm(api):
+    request = expect(200, api.get("/openapi.json"))["components"]["schemas"]["ModelRequest"]["properties"]
+    params = {schema["title"]: schema["properties"] for schema in request["params"]["anyOf"]}
+    assert list(params) == request["algorithm"]["enum"]
+    assert params["random_forest"]["n_estimators"]["default"] == 100
+    assert "n_estimators" not in params["tree"]
+    assert all(field["description"] for fields in params.values() for field in fields.values())
+
+
+def test_the_docs_page_loads_nothing_from_another_host(api):
+    page = api.get("/", follow_redirects=True).text
+    assets = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert assets
+    assert "//" not in page
+    assert all(api.get(asset).status_code == 200 for asset in assets)
+
+
+def test_the_manual_names_every_route_and_setting(operations):
+    manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [
+        (method, path) for method, path, _ in operations if f"{method.upper()} {path}" not in manual
+    ] == []
+    deployment = (ROOT / "docs" / "deployment.md").read_text(encoding="utf-8")
+    settings = {f"NAMU_{name.upper()}" for name in Settings.model_fields}
+    assert set(re.findall(r"^\| `(NAMU_\w+)`", deployment, re.MULTILINE)) == settings

@@ -1,0 +1,147 @@
+"""Predict and evaluate, and the cache behind them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sqlalchemy import event
+
+from app.predictions.cache import ModelCache
+from app.storage.database import Database
+from tests.service.server import FLOWER, IRIS, expect, refusal, serving, warning_codes
+
+TABLE = pd.read_csv(IRIS)
+ROWS = TABLE.drop(columns="species").to_dict("records")
+
+
+def post(api, model, route, **request):
+    return api.post(f"/v1/models/{model['id']}/{route}", **request)
+
+
+def test_the_reply(api, iris_tree):
+    assert api.predict(iris_tree, [FLOWER]) == {
+        "model": {key: iris_tree[key] for key in ("id", "name", "version")},
+        "predictions": ["setosa"],
+        "classes": ["setosa", "versicolor", "virginica"],
+        "probabilities": [[1, 0, 0]],
+        "intervals": None,
+        "warnings": [],
+    }
+
+
+@pytest.mark.parametrize("algorithm", ["tree", "id3", "random_forest", "extra_trees", "logistic"])
+def test_a_row_gets_the_same_answer_alone_and_in_any_batch(api, iris, algorithm):
+    model = api.train(iris, "species", algorithm=algorithm)
+    batch = api.predict(model, ROWS)
+    from_file = expect(200, post(api, model, "predict", files={"file": IRIS.read_bytes()}))
+    assert from_file["probabilities"] == batch["probabilities"]
+    assert [api.predict(model, [row])["probabilities"][0] for row in ROWS[::10]] == batch["probabilities"][
+        ::10
+    ]
+    assert batch["predictions"] == [batch["classes"][np.argmax(row)] for row in batch["probabilities"]]
+    assert np.sum(batch["probabilities"], axis=1) == approx(1)
+
+
+@pytest.mark.parametrize("algorithm", ["tree", "random_forest", "logistic"])
+def test_an_empty_batch_gives_an_empty_reply(api, iris, algorithm):
+    reply = api.predict(api.train(iris, "species", algorithm=algorithm), {"rows": []})
+    assert (reply["predictions"], reply["probabilities"]) == ([], [])
+
+
+def test_an_extra_column_is_passed_over_with_a_warning(api, iris_tree):
+    reply = api.predict(iris_tree, [FLOWER | {"picker": "bee"}])
+    assert reply["predictions"] == ["setosa"]
+    assert "picker" in reply["warnings"][0]["message"]
+
+
+def test_a_word_where_a_number_belongs_is_refused(api, iris_tree):
+    detail = refusal(422, post(api, iris_tree, "predict", json=[FLOWER, FLOWER | {"petal_width": "wide"}]))[
+        "detail"
+    ]
+    assert all(part in detail for part in ("2", "petal_width", "wide"))
+
+
+def test_dates_and_booleans_are_read_as_in_training(api):
+    table = "day,open,y\n13/01/2024,yes,a\n14/01/2024,no,b\n13/03/2024,yes,c\n14/03/2024,no,c\n"
+    model = api.train(api.upload(table + "12/01/2024,no,b\n"), "y", holdout=None)
+    assert [feature["type"] for feature in model["features"]] == ["datetime", "boolean"]
+    rows = [{"day": "05/01/2024", "open": "YES"}, {"day": "01/05/2024", "open": "no"}]
+    assert api.predict(model, rows)["predictions"] == ["a", "c"]
+
+
+def test_a_regression_forests_interval_covers_new_rows(api):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, size=(4000, 3))
+    table = pd.DataFrame(x, columns=list("abc")).assign(y=x[:, 0] + rng.normal(size=4000))
+    model = api.train(api.upload(table[:3000].to_csv(index=False)), "y", algorithm="random_forest")
+    fresh = table[3000:]
+    reply = api.predict(model, fresh.drop(columns="y").to_dict("records"), interval=0.9)
+    low, high = np.array(reply["intervals"]).T
+    assert np.mean((low <= fresh["y"]) & (fresh["y"] <= high)) == approx(0.9, abs=0.04)
+    assert (reply["classes"], reply["probabilities"]) == (None, None)
+
+
+@pytest.mark.parametrize("coverage", ["0.9", "1", "nan"])
+def test_an_interval_that_cannot_be_given_is_refused(api, iris_tree, coverage):
+    reply = post(api, iris_tree, "predict", json=[FLOWER], params={"interval": coverage})
+    assert "interval" in refusal(422, reply)["detail"]
+
+
+@pytest.mark.parametrize("target", ["species", "petal_width"])
+def test_evaluating_the_training_rows_gives_the_training_metrics(api, target):
+    content = TABLE.assign(w=np.arange(150) % 4).to_csv(index=False)
+    model = api.train(api.upload(content), target, weight="w", holdout=None, params={"max_depth": 2})
+    weighted, plain = (
+        expect(200, post(api, model, "evaluate", content=content, params={"weighted": weighted}))
+        for weighted in (True, False)
+    )
+    metric = "log_loss" if target == "species" else "rmse"
+    assert weighted[metric] == approx(model["metrics"]["train"][metric])
+    assert plain[metric] != approx(weighted[metric])
+
+
+def test_evaluate_leaves_out_unlabelled_rows_and_needs_the_target(api, iris_tree):
+    rows = [FLOWER | {"species": "Setosa"}, FLOWER | {"species": None}]
+    reply = expect(200, post(api, iris_tree, "evaluate", json=rows))
+    assert reply["accuracy"] == 1
+    assert "rows_without_target" in warning_codes(reply)
+    assert "species" in refusal(422, post(api, iris_tree, "evaluate", json=[FLOWER]))["detail"]
+    assert "weight" in refusal(422, post(api, iris_tree, "evaluate?weighted=true", json=rows))["detail"]
+
+
+def test_moving_an_alias_under_load_fails_no_request(api):
+    for label in ("one", "two"):
+        api.train(api.upload(f"x,y\n1,{label}\n2,other\n"), "y", name="busy", holdout=None)
+
+    def ask(_):
+        reply = expect(200, api.post("/v1/models/busy/predict", json=[{"x": 1}]))
+        return reply["model"]["version"], reply["predictions"][0]
+
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(ask, range(200))
+        for version in (2, 1, 2, 1):
+            expect(200, api.put(f"/v1/models/busy:{version}/aliases/production"))
+            assert ask(None)[0] == version
+        assert set(answers) <= {(1, "one"), (2, "two")}
+
+
+def test_the_cache_needs_no_database_and_keeps_to_its_budget(tmp_path):
+    with serving(tmp_path) as server:
+        dataset = server.api.upload(IRIS)
+        for name in "abc":
+            server.api.train(dataset, "species", name=name)
+
+    with closing(Database(f"sqlite:///{tmp_path}/namu.db")) as database:
+        size = ModelCache(database, budget_bytes=1).get("a").n_bytes
+        cache = ModelCache(database, budget_bytes=2 * size)
+        first = cache.get("a")
+        assert cache.get("a:1") is first
+        for name in "bac":
+            cache.get(name)
+        transactions = []
+        event.listen(database.engine, "begin", transactions.append)
+        assert cache.get("a") is first
+        assert (cache.peek("b"), transactions) == (None, [])
