@@ -69,7 +69,7 @@ class BodyReader:
 
     def _read_tidy(self, start: Position, end: int, numbers: NumberTypes) -> _Block | None:
         """The block as Polars reads it, or None if that might be wrong."""
-        if self.delimiter == " " or self.width == 1:
+        if self.delimiter == " ":
             return None
         has_quotes = self.data.find(b'"', start.offset, end) >= 0
         if has_quotes:
@@ -146,24 +146,11 @@ class BodyReader:
     def _convert_numbers(self, block: _Block) -> None:
         """Turn the block's plain numbers into values, and give up on any column that holds anything else."""
         for index, dtype in list(self.numbers.items()):
-            cells = values = block.columns[index]
-            if cells.dtype == pl.String:
-                values = cells.cast(dtype, strict=False)
-                is_plain = values.null_count() == cells.null_count() or (
-                    values.null_count() == cells.null_count() + (cells == "").sum()
-                )
-            else:
-                is_plain = True
-            if dtype == pl.Float64:
-                is_plain = is_plain and values.is_finite().all()
-            else:
-                is_plain = (
-                    is_plain and not cells.filter(cells.str.starts_with("0")).str.contains(ZERO_PADDED).any()
-                )
-            if is_plain:
-                block.columns[index] = values
-            else:
+            values = _plain_numbers(block.columns[index], dtype)
+            if values is None:
                 del self.numbers[index]
+            else:
+                block.columns[index] = values
 
     def _restore_text(self, block: _Block) -> None:
         """Read again the columns that were given up on after this block, so that no spelling is lost."""
@@ -175,6 +162,17 @@ class BodyReader:
             again = again or self._read_untidy(block.start, block.end.offset)
             for index in stale:
                 block.columns[index] = again.columns[index]
+
+
+def _plain_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """The cells as numbers, or None if any is a word, an infinity or a zero-padded code."""
+    values = cells.cast(dtype, strict=False)
+    n_failed = values.null_count() - cells.null_count()
+    if n_failed and n_failed != (cells == "").sum():
+        return None
+    if dtype == pl.Float64:
+        return values if values.is_finite().all() else None
+    return None if cells.filter(cells.str.starts_with("0")).str.contains(ZERO_PADDED).any() else values
 
 
 def _count(body: np.ndarray, char: str) -> int:

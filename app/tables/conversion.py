@@ -92,6 +92,9 @@ class Column:
         strays, markers = unread(self.text, values)
         if strays.any():
             words = self.text.filter(strays).unique(maintain_order=True).head(4).to_list()
+            if strays[0] and self.table.lines is not None and self.table.format.header:
+                height = self.table.format.header_rows + 1
+                advice += f" If the row is part of the header, pass header_rows={height}."
             raise self.refusal(
                 strays,
                 f"is not {_NOUNS[column_type]}. Correct it, or pass missing= for {listed(words)} to count as "

@@ -44,6 +44,16 @@ def looks_like_date(cell: str) -> bool:
     return _format_of(re.sub(_ORNAMENTS, r"\1\2", cell)) is not None
 
 
+def are_day_numbers(cells: pl.Series) -> bool:
+    """Whether a column could be dates from 1990 to 2040 that lost their format in a spreadsheet."""
+
+    def all_fit(part: pl.Series) -> bool:
+        days = part.cast(pl.Float64, strict=False)
+        return days.count() > 2 and (days.is_between(32874, 51501) & (days == days.floor())).all()
+
+    return all_fit(cells.head(50)) and all_fit(cells)
+
+
 class Dates:
     """A column of tidy text, read as dates with the day or the month first."""
 

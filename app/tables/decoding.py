@@ -44,22 +44,17 @@ def _chunks(data: bytes) -> Iterator[bytes]:
 def _telling_bytes(data: bytes) -> bytes:
     """The distinct words that are not ASCII, wherever they are: amid English, a detector misses them."""
     head = data[:_HEAD_BYTES]
-    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    has_mark = head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if has_mark or head.count(0) * 8 > len(head):  # many zeros are wide characters, or no text at all
         return head
-    if head.count(0) * 8 > len(head):  # wide characters, or no text at all
-        return head
-    start = 0
-    for chunk in _chunks(data):
-        if not chunk.isascii():
-            start = data.rfind(b"\n", 0, start) + 1
-            stretch = data[start : start + 3 * _CHUNK_BYTES]
-            lines = [line for line in stretch.splitlines() if not line.isascii()][:_ENOUGH_WORDS]
-            words = dict.fromkeys(
-                word for line in lines for word in _WORD.findall(line) if not word.isascii()
-            )
-            return b" ".join(list(words)[:_ENOUGH_WORDS])
-        start += len(chunk)
-    return b""
+    start = next((i * _CHUNK_BYTES for i, chunk in enumerate(_chunks(data)) if not chunk.isascii()), None)
+    if start is None:
+        return b""
+    last_word = _WORD.match(data, start + 2 * _CHUNK_BYTES)  # half a character would mislead the detector
+    stretch = data[start : last_word.end() if last_word else start + 2 * _CHUNK_BYTES]
+    lines = [line for line in stretch.splitlines() if not line.isascii()][:_ENOUGH_WORDS]
+    words = dict.fromkeys(word for line in lines for word in _WORD.findall(line) if not word.isascii())
+    return b" ".join(list(words)[:_ENOUGH_WORDS])
 
 
 def _detect(evidence: bytes) -> str:

@@ -37,7 +37,7 @@ def read_delimited(data: bytes, options: ReadOptions, expected: Expected | None)
         return RawTable(TableFormat(format="csv"), [], [], 0)
 
     # A model's columns have their types already, and in a short file the sample may hold the footer.
-    numbers = _plain_numbers(layout, width, options) if expected is None and len(head) == HEAD_ROWS else {}
+    numbers = _number_columns(layout, width, options) if expected is None and len(head) == HEAD_ROWS else {}
     reader = BodyReader(data, delimiter, width, 0 if options.fill_short_rows else fewest, most, numbers)
     columns, lines = reader.read(start)
     is_split = width > 1 and delimiter != NO_DELIMITER
@@ -47,16 +47,17 @@ def read_delimited(data: bytes, options: ReadOptions, expected: Expected | None)
     )
 
 
-def _plain_numbers(layout: Layout, width: int, options: ReadOptions) -> NumberTypes:
+def _number_columns(layout: Layout, width: int, options: ReadOptions) -> NumberTypes:
     """The columns whose first rows hold only numbers that no option or later cell can read otherwise."""
     typed = {fold(name) for name in options.column_types()}
-    names = layout.names or []
+    names = layout.names or [positional_name(index) for index in range(width)]
+    if not typed <= {fold(name) for name in names}:
+        return {}  # a column is asked for by a name that it has yet to be given
     numbers: NumberTypes = {}
-    for index in range(width):
-        name = (names[index] if index < len(names) else "") or positional_name(index)
+    for index, name in enumerate(names):
         rows = layout.body[: HEAD_ROWS // 2]
         cells = [row.cells[index] for row in rows if index < len(row.cells) and row.cells[index]]
-        if not cells or fold(name) in typed or (typed and (names.count(name) != 1 and bool(names))):
+        if not cells or fold(name) in typed:
             continue
         if all(re.fullmatch("-?[0-9]+", cell) for cell in cells):
             numbers[index] = pl.Int64

@@ -21,9 +21,7 @@ _NOTE = re.compile(
 
 def find_footer(columns: Sequence[RawColumn], lines: pl.Series) -> tuple[int, list[Notice]]:
     """How many of the last rows are totals or notes. The columns hold no empty rows."""
-    if len(lines) < 2 or len(columns) < 2:
-        return 0, []
-    if not _may_end_in_footer(columns):
+    if len(lines) < 2 or len(columns) < 2 or not _may_end_in_footer(columns):
         return 0, []
     rows = _last_rows(columns, lines, 2 * HEAD_ROWS)
     shape = Shape(rows[: (len(rows) + 1) // 2])
@@ -61,8 +59,9 @@ def _last_rows(columns: Sequence[RawColumn], lines: pl.Series, count: int) -> li
 
 
 def _holds_data(row: Row, shape: Shape) -> bool:
-    fitting, _ = shape.typed_cells(row)
-    return len(fitting) > 1 or 2 * len(row.filled) > shape.fullness
+    fitting, words = shape.typed_cells(row)
+    is_prose = bool(words) and not fitting  # a sentence, split at its commas
+    return len(fitting) > 1 or (2 * len(row.filled) > shape.fullness and not is_prose)
 
 
 def _starts_notes(rows: list[Row], index: int, shape: Shape) -> bool:

@@ -87,7 +87,7 @@ class Shape:
 
     def is_title(self, row: Row) -> bool:
         count = len(row.filled)
-        if count >= self.fullness:
+        if count >= self.fullness or (self.typed_cells(row)[0] and not row.cells[0].endswith(":")):
             return False
         is_phrase = count == 1 and bool(row.cells[0]) and (" " in row.cells[0] or self.fullness > 2)
         return is_phrase or len(row.cells) < self.width or 2 * count < self.fullness
@@ -131,13 +131,14 @@ def _find_header(rows: list[Row], options: ReadOptions, expected: Expected | Non
 
     shape = Shape(rows)
     fixed_start = options.skip_rows is not None
-    if names_at is None and options.header is not False:
+    may_have_header = options.header is not False and (expected is None or expected.header_rows > 0)
+    if names_at is None and may_have_header:
         names_at = _row_of_names(rows, shape)
     if names_at is None:
         start = 0 if fixed_start else next((i for i, row in enumerate(rows) if not shape.is_title(row)), 0)
         header = True if options.header is None and options.header_rows else options.header
         if header is None:
-            header = not _is_data(rows, start, shape) and (expected is None or expected.header_rows > 0)
+            header = may_have_header and not _is_data(rows, start, shape)
         if not header:
             return start, start, start
         names_at = start

@@ -149,7 +149,7 @@ def blank_out(column: RawColumn, markers: list[str]) -> RawColumn:
     """Null the caller's markers of a missing value. A number among them matches in any spelling."""
     if not markers:
         return column
-    codes = [float(marker) for marker in markers if is_plain_number(marker)]
+    codes = [float(marker) for marker in markers if is_plain_number(marker) or marker in ("inf", "-inf")]
     if column.values.dtype.is_numeric():
         hit = column.values.cast(pl.Float64).is_in(codes)
     else:

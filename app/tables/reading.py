@@ -8,6 +8,7 @@ import polars as pl
 
 from app.tables.booleans import labels_of
 from app.tables.conversion import Column, asked_order
+from app.tables.dates import are_day_numbers
 from app.tables.inference import infer_type
 from app.tables.names import find_column, tidy
 from app.tables.numbers import blank_out
@@ -40,6 +41,8 @@ def read_table(upload: Upload, options: ReadOptions) -> Table:
         column = columns.pop(0)
         column_type, notices = (asked[column.name], []) if column.name in asked else infer_type(column)
         reader.notices += notices
+        if column.name not in asked and column_type == "number":
+            reader.note_doubts_of_number(column)
         if _needs_other_columns(column, column_type):
             in_doubt.append((column, column_type))
         else:
@@ -89,6 +92,7 @@ class _Reader:
     orders: set[DateOrder] = field(default_factory=set)
     markers: dict[str, list[str]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    numbers_from_text: list[str] = field(default_factory=list)
 
     def convert(self, column: Column, column_type: ColumnType) -> tuple[pl.Series, ColumnFormat]:
         spec = ColumnFormat(name=column.name, type=column_type)
@@ -112,6 +116,17 @@ class _Reader:
         if markers := column.check_all_read(values, column_type, advice):
             self.markers[column.name] = markers
         return values, spec
+
+    def note_doubts_of_number(self, column: Column) -> None:
+        values = column.raw.values
+        if values.dtype == pl.String and column.table.lines is None and values.count():
+            self.numbers_from_text.append(column.name)
+        if are_day_numbers(values):
+            message = (
+                f"Column {quoted(column.name)} is read as numbers, though all could be a spreadsheet's "
+                "serial numbers for dates. If they are dates, format them as such and save the file again."
+            )
+            self.notices.append(Notice("maybe_dates", message))
 
     def _numbers(self, column: Column, spec: ColumnFormat) -> pl.Series:
         numerals = column.numerals
@@ -159,6 +174,11 @@ class _Reader:
             markers = sorted({marker for markers in self.markers.values() for marker in markers})
             message = f"{listed(markers)} counted as missing in {listed(list(self.markers))}."
             notices.append(Notice("missing_markers", message))
+        if self.numbers_from_text:
+            message = (
+                f"The text in {listed(self.numbers_from_text)} is read as numbers. To keep it, pass type=."
+            )
+            notices.append(Notice("text_as_numbers", message))
         if self.units:
             signs = listed(sorted(set(self.units.values())))
             message = f"The numbers in {listed(list(self.units))} are read as written, without {signs}."

@@ -1,0 +1,55 @@
+import io
+
+import orjson
+import pytest
+import xlsxwriter
+
+from app.tables import ReadOptions, Upload, read_for_model, read_table
+from engine.errors import InputError
+
+
+def upload(content):
+    if isinstance(content, str):
+        content = content.encode()
+    return Upload(content if isinstance(content, bytes) else orjson.dumps(content))
+
+
+def read(content, **options):
+    return read_table(upload(content), ReadOptions(**options))
+
+
+def read_column(cells, delimiter=",", **options):
+    """A table whose column `x` holds the cells."""
+    rows = [f'r{index}{delimiter}"{cell}"' for index, cell in enumerate(cells)]
+    return read("\n".join([f"id{delimiter}x", *rows]), **options)
+
+
+def send(trained, content, wanted=None, target=None, **options):
+    """Read `content` for a model that was trained on the table `trained`."""
+    levels = {
+        column.name: trained.frame.get_column(column.name).alias("").drop_nulls().unique().to_list()
+        for column in trained.format.columns
+        if column.type == "category"
+    }
+    wanted = wanted or [name for name in trained.frame.columns if name != target]
+    return read_for_model(upload(content), ReadOptions(**options), trained.format, wanted, levels, target)
+
+
+def refusal(function, *args, **options):
+    with pytest.raises(InputError) as caught:
+        function(*args, **options)
+    return caught.value.message
+
+
+def codes(table):
+    return [notice.code for notice in table.warnings]
+
+
+def workbook(**sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
+    return file.getvalue()

@@ -1,0 +1,93 @@
+from datetime import datetime
+
+import pytest
+
+from tests.tables.helpers import codes, read, refusal, send
+
+HEADER = "size;grade;day;ok\n"
+LINES = ["1.234,5;9;13/01/2024;Yes\n", "2.000;top;01/02/2024;No\n", "0,5;NA;;\n", "NA;007;02/03/2024;No\n"]
+TRAINED = read(HEADER + "".join(LINES))
+ROW = {"size": 1, "grade": "top", "day": "2024-01-31", "ok": True}
+
+
+@pytest.mark.parametrize("index", range(len(LINES)))
+def test_a_row_alone_reads_as_in_the_whole_file(index):
+    assert send(TRAINED, HEADER + LINES[index]).frame.rows() == [TRAINED.frame.row(index)]
+
+
+def test_the_trained_decimal_mark_needs_the_same_separator():
+    assert send(TRAINED, "size;ok\n1.234;no", ["size"]).frame.item() == 1234
+    for content in ("size,ok\n1.234,no", "size\n1.234", [{"size": "1.234"}]):
+        assert send(TRAINED, content, ["size"]).frame.item() == 1.234
+    assert send(read('size,ok\n"1,5",no'), "size,ok\n1.234,no", ["size"]).frame.item() == 1.234
+
+
+def test_spellings_of_one_value():
+    table = send(
+        TRAINED, [{"SIZE": value, "Grade": value} for value in (9, 9.0, "9", "9.0")], ["size", "grade"]
+    )
+    assert table.frame.to_dicts() == [{"size": 9, "grade": "9"}] * 4
+    grades = [{"grade": value} for value in (" TOP", 7, "09", "new", None)]
+    assert send(TRAINED, grades, ["grade"]).frame["grade"].to_list() == ["top", "007", "09", "new", None]
+    truths = [{"ok": value} for value in (True, "YES", 1, "false", 0)]
+    assert send(TRAINED, truths, ["ok"]).frame["ok"].to_list() == [True, True, True, False, False]
+
+
+def test_a_level_that_fits_two_is_left_as_sent():
+    assert send(read("x\nab\nAB\n"), [{"x": "Ab"}]).frame.item() == "Ab"
+
+
+def test_an_omitted_key_is_missing_and_extra_columns_are_told_of():
+    table = send(TRAINED, [ROW | {"tags": [1]}, {}])
+    assert table.frame.rows() == [(1, "top", datetime(2024, 1, 31), True), (None,) * 4]
+    assert codes(table) == ["extra_columns"]
+
+
+def test_rows_keep_their_places():
+    assert send(TRAINED, 'size\n1\n\n3\n""\n\n', ["size"]).frame["size"].to_list() == [1, None, 3, None]
+    assert codes(send(TRAINED, HEADER + LINES[0] + ";;;\n" + LINES[1])) == ["empty_rows"]
+
+
+@pytest.mark.parametrize("content", [[], {"rows": []}, {"columns": list(ROW), "data": []}, HEADER])
+def test_an_empty_batch(content):
+    frame = send(TRAINED, content).frame
+    assert (frame.height, frame.schema) == (0, TRAINED.frame.schema)
+
+
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [
+        ([{"sise": 1, "grade": "9", "day": None, "ok": None}], ["lacks 'size'", "'sise'"]),
+        ([ROW, ROW | {"size": "big"}], ["Row 2", "'size'", "'big'"]),
+        ([ROW | {"size": True}], ["Row 1", "'size'", "'true'"]),
+        ([ROW | {"size": "5%"}], ["Row 1", "'5%'"]),
+        ([ROW | {"ok": "maybe"}], ["Row 1", "'ok'", "'maybe'"]),
+        ([ROW | {"day": "01/31/2024"}], ["Row 1", "'day'", "day_first"]),
+        (HEADER + LINES[0] + "1;top\n", ["Row 2", "'day'"]),
+        (HEADER + "big;top;soon;No\n" + LINES[0], ["Row 1", "'big'"]),
+        ("".join(LINES), ["header=false"]),
+    ],
+)
+def test_refusals(content, parts):
+    message = refusal(send, TRAINED, content)
+    assert all(part in message for part in parts), message
+
+
+@pytest.mark.parametrize(
+    "content", ["7,,red,a\n", "7,,red,\n", "7,,red\n", ",red\n", "column_3,column_2\nred,\n"]
+)
+def test_a_model_trained_without_a_header(content):
+    trained = read("1,1.5,red,a\n2,2.5,blue,b\n")
+    assert send(trained, content, ["column_2", "column_3"], "column_4").frame.rows() == [(None, "red")]
+
+
+def test_no_row_of_a_file_without_a_header_is_taken_for_a_header_or_a_title():
+    trained = read("5,6,7\n8,9,4\n")
+    assert send(trained, "0,1,2\n,,3\n").frame.rows() == [(0, 1, 2), (None, None, 3)]
+    assert send(trained, ",,3\n0,1,2\n4,5,6\n").frame.height == 3
+    assert "Row 1" in refusal(send, trained, "1,2\n1,2,3\n4,5,6\n")
+
+
+def test_the_trained_markers_still_apply():
+    trained = read("x,y\n1,a\n-200,b\n", missing=["-200"])
+    assert send(trained, [{"x": -200.0}], ["x"]).frame.item() is None

@@ -1,0 +1,111 @@
+import pytest
+
+from tests.tables.helpers import codes, read, refusal
+
+HEADER = "name,age,score\n"
+BODY = "Ann,31,1.5\nBob,42,2.5\nCy,53,4.25\n"
+CLEAN = HEADER + BODY
+ROWS = [("Ann", 31, 1.5), ("Bob", 42, 2.5), ("Cy", 53, 4.25)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(CLEAN.replace(",", mark) for mark in (";", "\t", "|", ", ", " , ", "  ")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", "\n\n", ",\n", "\n,,\n", "\n  \n")),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ",,"),
+        HEADER + BODY.replace("\n", ",\n"),
+        HEADER.replace("\n", ",\n") + BODY,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "\n\n" + CLEAN.rstrip(),
+        CLEAN.replace("Ann,", '"Ann" ,').replace(",42", ', "42"'),
+    ],
+)
+def test_ordinary_savings_read_alike_and_in_silence(text):
+    table = read(text)
+    assert (table.frame.columns, table.frame.rows(), table.warnings) == (["name", "age", "score"], ROWS, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("Staff list\n" + CLEAN, "rows_skipped"),
+        ("Staff list,,\n,,\n" + CLEAN, "rows_skipped"),
+        ("Staff, by age\n\n" + CLEAN, "rows_skipped"),
+        ("Exported,2024-01-31\nRows,3\n" + CLEAN, "rows_skipped"),
+        ("Exported by,Dee,today\n\n" + CLEAN, "rows_skipped"),
+        (HEADER + ",(years),(points)\n" + BODY, "header_rows"),
+        (HEADER + "text,years,points\n" + BODY, "header_rows"),
+        ("Person,,Result\n" + CLEAN, "header_rows"),
+        (CLEAN + "Total,126,8.25\n", "footer_skipped"),
+        (CLEAN + "\nSource: the payroll office\nFigures are provisional, see p. 3\n", "footer_skipped"),
+        (CLEAN + "* provisional,,\n", "footer_skipped"),
+        (CLEAN.replace("Cy", HEADER + "Cy"), "header_repeated"),
+    ],
+)
+def test_what_is_not_data_is_left_out_with_a_word(text, code):
+    table = read(text)
+    assert (table.frame.columns, table.frame.rows(), codes(table)) == (["name", "age", "score"], ROWS, [code])
+
+
+@pytest.mark.parametrize("last", ["Total,7,0.5", "Dee,,", "Mary Ann,,", ",,3.5"])
+def test_a_last_row_of_data_stays(last):
+    assert read(CLEAN + last).frame.height == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        (BODY, ["column_1", "column_2", "column_3"], 3),
+        ("Dee,?,NA\n" + BODY, ["column_1", "column_2", "column_3"], 4),
+        ("1,,3\n4,5,6\n7,8,9\n", ["column_1", "column_2", "column_3"], 3),
+        ("low,red\nhigh,blue\nlow,blue\nhigh,red\n", ["column_1", "column_2"], 4),
+        ("size,colour\nlow,red\nhigh,blue\n", ["size", "colour"], 2),
+        ("country,2019,2020\nFR,5,6\nDE,7,8\n", ["country", "2019", "2020"], 2),
+        ("0,1,2\n5.1,3.5,1.4\n4.9,3.0,1.3\n", ["0", "1", "2"], 2),
+        (",name\n0,Ann\n1,Bob\n", ["column_1", "name"], 2),
+        ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "column_3", "a_2"], 1),
+        (
+            ",Men,,Women,\ntown,n,age,n,age\nA,1,2,3,4\n",
+            ["town", "Men n", "Men age", "Women n", "Women age"],
+            1,
+        ),
+        ("Exported,2024\n\nx,y\n1,2\n3,4\n", ["x", "y"], 2),
+        ("[id],[name]\n1,Ann\n", ["[id]", "[name]"], 1),
+        ("x\n1,5\n2,25\n", ["x"], 2),
+        ("x^,y\n1,2\n", ["x^", "y"], 1),
+    ],
+)
+def test_header_or_none(text, names, n_rows):
+    frame = read(text).frame
+    assert (frame.columns, frame.height) == (names, n_rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        (CLEAN + "Dee,64\n", ["Row 4", "line 5", "'score'", "fill_short_rows"]),
+        (CLEAN + "Dee\n", ["line 5", "'age'"]),
+        (CLEAN.replace("Bob", "Lee, Bob"), ["line 3", "4 cells", "'2.5'"]),
+        (CLEAN.replace("2.5", '"2.5'), ["quote", "line 3"]),
+        (CLEAN.replace("31", "old") + "Dee,7,1\n", ["line 2", "'age'", "'old'"]),
+        ("a,b\nr1,1,2\nr2,3,4\n", ["line 2", "3 cells"]),
+        (HEADER, ["no rows"]),
+        (" \n", ["empty"]),
+    ],
+)
+def test_broken_files_are_refused_with_their_place(text, parts):
+    message = refusal(read, text)
+    assert all(part in message for part in parts), message
+
+
+def test_options_overrule_what_is_found():
+    assert read(BODY, header=True).frame.columns == ["Ann", "31", "1.5"]
+    assert read("a,b\nc,d\n", header=False).frame.height == 2
+    assert read("x,y,z\n1,2,3\n" + CLEAN, skip_rows=2).frame.rows() == ROWS
+    assert read(HEADER + "a,1,b\n" + BODY, header_rows=2).frame.rows() == ROWS
+    assert read(CLEAN + "Total,126,8.25\n", skip_footer=0).frame.height == 4
+    assert read(CLEAN + "end\n", skip_footer=1).frame.rows() == ROWS
+    assert read(CLEAN + "Dee,64\n", fill_short_rows=True).frame.row(3) == ("Dee", 64, None)
+    assert read(CLEAN.replace(",", ":"), delimiter=":").frame.rows() == ROWS
