@@ -8,12 +8,13 @@ import polars as pl
 
 from app.tables.blocks import BodyReader, NumberTypes
 from app.tables.grid import assemble
-from app.tables.layout import HEAD_ROWS, Expected, Layout, find_layout
+from app.tables.layout import Expected, Layout, find_layout
 from app.tables.names import fold, positional_name
 from app.tables.numbers import is_plain_number, proves_decimal_point
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable
 from app.tables.records import NO_DELIMITER, declared_delimiter, find_delimiter, head_rows, skip_lines
+from app.tables.shape import HEAD_ROWS
 from app.tables.table import TableFormat
 
 

@@ -7,9 +7,9 @@ from statistics import median_high
 
 import polars as pl
 
-from app.tables.layout import HEAD_ROWS, Row, Shape, kind_of
 from app.tables.numbers import Numerals
 from app.tables.raw import RawColumn
+from app.tables.shape import HEAD_ROWS, Row, Shape, kind_of
 from app.tables.wording import counted, quoted
 from engine.errors import Notice
 

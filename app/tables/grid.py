@@ -10,6 +10,7 @@ from app.tables.layout import Layout
 from app.tables.names import positional_name, unique_names
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable
+from app.tables.shape import kind_of
 from app.tables.table import TableFormat
 from app.tables.wording import counted, quoted
 from engine.errors import InputError, Notice
@@ -34,7 +35,7 @@ def assemble(
     if ragged:
         unwanted &= ~lines.is_in([row.line for row in ragged])
     empty_lines = lines.filter(unwanted)
-    repeats = _header_repeats(columns, len(lines), layout.names)
+    repeats = _header_repeats(columns, len(lines), layout)
     if repeats.any():
         message = f"Passed over {counted(int(repeats.sum()), 'repeat')} of the header, from line "
         notices.append(Notice("header_repeated", f"{message}{lines.filter(repeats)[0]}."))
@@ -83,18 +84,20 @@ def _empty_rows(columns: Sequence[RawColumn], lines: pl.Series) -> pl.Series:
     return empty
 
 
-def _header_repeats(columns: Sequence[RawColumn], n_rows: int, names: list[str] | None) -> pl.Series:
+def _header_repeats(columns: Sequence[RawColumn], n_rows: int, layout: Layout) -> pl.Series:
     """A mask of the rows that repeat the header, as files joined end to end do."""
     none = pl.Series("", [False]).new_from_index(0, n_rows)
-    named = [(column.values, name) for column, name in zip(columns, names or [], strict=False) if name]
+    named = [(column.values, name) for column, name in zip(columns, layout.names or [], strict=False) if name]
     if len(named) < 2 or any(values.dtype != pl.String or name.isdigit() for values, name in named):
         return none
     same = ~none
     for values, name in named:
         same &= (values.str.strip_chars() == name).fill_null(False)
         if not same.any():
-            break
-    return same
+            return none
+    # Two columns of words can spell their own names by chance.
+    has_numbers = any(kind_of(cell) == "number" for row in layout.body for cell in row.cells)
+    return same if has_numbers or len(named) > 2 else none
 
 
 def _ragged(row: RaggedRow, lines: pl.Series, layout: Layout, width: int) -> InputError:

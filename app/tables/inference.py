@@ -51,7 +51,8 @@ def _judge_numbers(column: Column) -> tuple[ColumnType, list[Notice]] | None:
     values = numerals.read(numerals.evident_mark or ".")
     words = column.text.filter(unread(column.text, values)[0])
     if values.count() <= len(words):
-        return None
+        may_be_gaps = 0 < words.n_unique() <= _FEW_WORDS and values.n_unique() > _FEW_LEVELS
+        return _kept_as_text(column, _beside("numbers", words)) if may_be_gaps else None
     if not numerals.is_marked and column.text.str.contains(ZERO_PADDED).any():
         return "category", []
     if len(numerals.units) > 1:
@@ -72,6 +73,8 @@ def _judge_dates(column: Column) -> tuple[ColumnType, list[Notice]] | None:
     dated = column.text.filter(values.is_not_null())
     if len(dated) < max(len(words), 1) or dated.str.contains("^[0-9]+$").all():  # 20240131 is a number
         return None
+    if column.dates.formats == {"%Y-%m"} and words.str.contains("^[0-9]{4}-[0-9]{2}$").any():
+        return None  # seasons, such as 2019-20
     if words.n_unique() > _FEW_WORDS and 10 * len(words) > len(values):
         return _kept_as_text(column, _beside("dates", words))
     return "datetime", []

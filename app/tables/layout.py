@@ -2,37 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median_high
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from app.tables.booleans import TRUTH
-from app.tables.dates import looks_like_date
 from app.tables.names import fold
 from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
-from app.tables.raw import MARKERS
+from app.tables.shape import Row, Shape
 from app.tables.wording import counted, listed, quoted
 from engine.errors import Notice
 
-HEAD_ROWS = 100  # a table must start within this many rows, not counting empty ones
-_VOTING_ROWS = 15
 _TALLEST_HEADER = 4
 _UNIT = re.compile(r"[(\[].*[)\]]")
-
-Kind = Literal["number", "date", "boolean", "word", "blank"]
-
-
-class Row(NamedTuple):
-    line: int  # from 1
-    cells: list[str]  # tidy
-    after_gap: bool = False
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
 
 
 class Expected(NamedTuple):
@@ -49,48 +32,6 @@ class Layout:
     header_rows: int
     body: list[Row]  # the first rows of data
     notices: list[Notice]
-
-
-def kind_of(cell: str) -> Kind:
-    if not cell or cell.lower() in MARKERS:
-        return "blank"
-    if cell.lower() in TRUTH:
-        return "boolean"
-    if cell.isdigit():
-        return "number"
-    return "date" if looks_like_date(cell) else "number" if looks_like_number(cell) else "word"
-
-
-class Shape:
-    """What the rows of a table look like: how full they are, and which columns are typed."""
-
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self.fullness = median_high(len(row.filled) for row in rows[len(rows) // 3 :])
-        self.width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
-        full = [row for row in rows if 2 * len(row.filled) > self.fullness] or list(rows)
-        self.voters = (full[1:] or full)[-_VOTING_ROWS:]
-        self.kinds: dict[int, Kind] = {}
-        for index in range(max(len(row.cells) for row in self.voters)):
-            votes = Counter(map(kind_of, self.column(index)))
-            words, _ = votes.pop("word", 0), votes.pop("blank", 0)
-            if votes and max(votes.values()) >= words:
-                self.kinds[index] = votes.most_common(1)[0][0]
-
-    def column(self, index: int) -> list[str]:
-        return [row.cells[index] for row in self.voters if index < len(row.cells)]
-
-    def typed_cells(self, row: Row) -> tuple[list[int], list[int]]:
-        """The typed columns in which the row has a value of that type, and those where it has another."""
-        kinds = {index: kind_of(row.cells[index]) for index in self.kinds if index < len(row.cells)}
-        fitting = [index for index, kind in kinds.items() if kind == self.kinds[index]]
-        return fitting, [index for index, kind in kinds.items() if kind not in ("blank", self.kinds[index])]
-
-    def is_title(self, row: Row) -> bool:
-        count = len(row.filled)
-        if count >= self.fullness or (self.typed_cells(row)[0] and not row.cells[0].endswith(":")):
-            return False
-        is_phrase = count == 1 and bool(row.cells[0]) and (" " in row.cells[0] or self.fullness > 2)
-        return is_phrase or len(row.cells) < self.width or 2 * count < self.fullness
 
 
 def find_layout(rows: list[Row], options: ReadOptions, expected: Expected | None = None) -> Layout:
@@ -144,7 +85,7 @@ def _find_header(rows: list[Row], options: ReadOptions, expected: Expected | Non
         names_at = start
 
     start = names_at
-    while start and not rows[start].after_gap and _is_group_row(rows[start - 1], rows[names_at]):
+    while start and not rows[start].after_gap and _is_group_row(rows[start - 1], shape):
         start -= 1
     if fixed_start:
         start = 0
@@ -175,7 +116,7 @@ def _row_naming(rows: list[Row], names: Collection[str]) -> int | None:
 
 def _row_of_names(rows: list[Row], shape: Shape) -> int | None:
     """Among the rows above the first of data, the one that best names the typed columns."""
-    best, best_score, block = None, (0, 0, 0), 0
+    best, best_score, block = None, (False, 0, 0, 0), 0
     full_rows, is_settled = 0, False
     for index, row in enumerate(rows):
         block += row.after_gap
@@ -188,9 +129,11 @@ def _row_of_names(rows: list[Row], shape: Shape) -> int | None:
             break
         # Below a row that names every column, words are slips in the data, unless they start afresh.
         may_lead = not is_settled or (row.after_gap and not fitting)
-        score = (len(words), len(set(row.filled)), block)
+        score = (not _is_remark(row, shape), len(words), len(set(row.filled)), block)
         if words and may_lead and score > best_score and not (len(row.filled) == 1 and shape.is_title(row)):
             best, best_score = index, score
+        if _is_remark(row, shape):
+            continue
         full_rows += len(row.filled) >= max(shape.fullness, 3)
         is_settled |= len(set(row.filled)) >= max(shape.fullness, shape.width - 1) and bool(
             words or not fitting
@@ -198,8 +141,16 @@ def _row_of_names(rows: list[Row], shape: Shape) -> int | None:
     return best
 
 
+def _is_remark(row: Row, shape: Shape) -> bool:
+    """A comment or a labelled detail, which is the header only for want of a better one."""
+    is_comment = row.cells[0].startswith("# ") and len(row.cells) != shape.width
+    return is_comment or (row.cells[0].endswith(":") and len(row.filled) <= 2)
+
+
 def _is_export_detail(rows: list[Row], index: int, shape: Shape) -> bool:
     """Whether a row such as `Exported, 2024-01-31` only looks like data, there being a header below it."""
+    if _is_remark(rows[index], shape):
+        return True
     for row in rows[index : index + 20]:
         fitting, words = shape.typed_cells(row)
         if len(row.filled) > 2 or (row.after_gap and words and not fitting):
@@ -240,9 +191,9 @@ def _is_data(rows: list[Row], index: int, shape: Shape) -> bool:
     return 2 * recurring > len(row.filled) or (recurring > 0 and bool(shape.kinds))
 
 
-def _is_group_row(row: Row, names: Row) -> bool:
+def _is_group_row(row: Row, shape: Shape) -> bool:
     """Whether the row above the names groups them, rather than being a title or an export's details."""
-    return len(names.cells) > 2 and any(row.cells[2:])
+    return any(row.cells[2:]) and not _is_remark(row, shape)
 
 
 def _is_units(row: Row) -> bool:

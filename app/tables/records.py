@@ -9,9 +9,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from app.tables.decoding import undecodable
-from app.tables.layout import HEAD_ROWS, Row, kind_of
 from app.tables.names import tidy
 from app.tables.numbers import is_plain_number
+from app.tables.shape import HEAD_ROWS, Row, kind_of
 from engine.errors import InputError
 
 _DELIMITERS = "\t;|,"  # the comma last: it is the likeliest to be part of a value

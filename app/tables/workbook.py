@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Literal
 import polars as pl
 
 from app.tables.grid import assemble
-from app.tables.layout import HEAD_ROWS, Expected, Row, find_layout
+from app.tables.layout import Expected, find_layout
 from app.tables.names import fitting_names, fold
 from app.tables.numbers import whole_if_possible
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, filled, without
+from app.tables.shape import HEAD_ROWS, Row
 from app.tables.table import TableFormat
 from app.tables.wording import listed, quoted
 from engine.errors import InputError, Notice

@@ -29,6 +29,7 @@ from tests.tables.helpers import codes, read, read_column, refusal
         (["None", "NA", "?", "EU", ""], ",", ["None", "NA", "?", "EU", None]),
         (["1", "2", "3+"] * 4, ",", ["1", "2", "3+"] * 4),
         (["$5", "€6"], ",", ["$5", "€6"]),
+        (["2010-11", "2011-12", "2012-13"], ",", ["2010-11", "2011-12", "2012-13"]),
         (["1.2.10", "1.3.11"], ",", ["1.2.10", "1.3.11"]),
         (["20240131", "20240201"], ",", [20240131, 20240201]),
         (["cafe\u0301", " caf\xe9\xa0"], ",", ["café", "café"]),
@@ -129,6 +130,7 @@ def test_boolean_labels_are_kept_as_written(cells, labels):
         (["01.02.2024"], "date_order_guessed"),
         (["1", "2", "3+"] * 4, "mixed_column"),
         (["45306", "45325", "45379"], "maybe_dates"),
+        ([*range(20), *["unknown"] * 30], "mixed_column"),
         (["gold", "Gold"], "similar_levels"),
     ],
 )
