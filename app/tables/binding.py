@@ -50,12 +50,14 @@ def read_for_model(
     else:
         found = _bind_by_position(raw, wanted, trained, options, target)
     markers = [*trained.missing, *map(tidy, options.missing)]
-    columns = []
-    for name in wanted:
-        column = Column(name, blank_out(found[name], markers), raw)
-        columns.append(_convert(column, specs[name], trained, options, levels.get(name, ())).alias(name))
+    columns = {name: Column(name, blank_out(found[name], markers), raw) for name in wanted}
+    numbers = [column for name, column in columns.items() if specs[name].type == "number"]
+    converted = [
+        _convert(column, specs[name], trained, options, levels.get(name, ()), numbers).alias(name)
+        for name, column in columns.items()
+    ]
     _tell_of_empty_rows(raw)
-    return Table(pl.DataFrame(columns), raw.format, raw.notices)
+    return Table(pl.DataFrame(converted), raw.format, raw.notices)
 
 
 def _check_asked_types(options: ReadOptions, specs: Mapping[str, ColumnFormat]) -> None:
@@ -133,7 +135,12 @@ def _tell_of_empty_rows(raw: RawTable) -> None:
 
 
 def _convert(
-    column: Column, spec: ColumnFormat, trained: TableFormat, options: ReadOptions, levels: Sequence[str]
+    column: Column,
+    spec: ColumnFormat,
+    trained: TableFormat,
+    options: ReadOptions,
+    levels: Sequence[str],
+    numbers: Sequence[Column],
 ) -> pl.Series:
     if spec.type == "category":
         return _as_levels(column, levels)
@@ -141,7 +148,7 @@ def _convert(
         return values
     advice = ""
     if spec.type == "number":
-        mark = options.decimal or _decimal_mark(column, spec, trained)
+        mark = options.decimal or _decimal_mark(column, spec, trained, numbers)
         values = column.numerals.read(mark, strict=options.decimal is not None)
         column.check_unit(spec.unit)
         if column.numerals.is_marked:
@@ -157,7 +164,9 @@ def _convert(
     return values
 
 
-def _decimal_mark(column: Column, spec: ColumnFormat, trained: TableFormat) -> DecimalMark:
+def _decimal_mark(
+    column: Column, spec: ColumnFormat, trained: TableFormat, numbers: Sequence[Column]
+) -> DecimalMark:
     """The training file's mark holds only for a file with the same separator."""
     delimiter = column.table.format.delimiter
     if delimiter is not None and delimiter == trained.delimiter:
@@ -165,7 +174,14 @@ def _decimal_mark(column: Column, spec: ColumnFormat, trained: TableFormat) -> D
         # Quoted decimal commas in training do not turn the 1.234 of a plain CSV into 1234.
         if not (delimiter == mark and not spec.thousands and column.text.str.contains(r"\.").any()):
             return mark
-    return column.numerals.evident_mark or column.usual_mark()
+    if column.numerals.evident_mark:
+        return column.numerals.evident_mark
+    if column.numerals.is_marked and delimiter != ",":  # the file's other numbers may show its habit
+        written = (other for other in numbers if other.raw.values.dtype == pl.String)
+        shown = {mark for other in written if (mark := other.numerals.evident_mark)}
+        if len(shown) == 1:
+            return shown.pop()
+    return column.usual_mark()
 
 
 def _as_levels(column: Column, levels: Sequence[str]) -> pl.Series:

@@ -49,7 +49,7 @@ def are_day_numbers(cells: pl.Series) -> bool:
 
     def all_fit(part: pl.Series) -> bool:
         days = part.cast(pl.Float64, strict=False)
-        return days.count() > 2 and (days.is_between(32874, 51501) & (days == days.floor())).all()
+        return days.count() > 2 and days.is_between(32874, 51501).all()
 
     return all_fit(cells.head(50)) and all_fit(cells)
 

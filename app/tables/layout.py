@@ -15,6 +15,7 @@ from app.tables.wording import counted, listed, quoted
 from engine.errors import Notice
 
 _TALLEST_HEADER = 4
+_RULE_OR_SIGN = re.compile(r"[-=+:_]+|[$€£¥₩%]")  # in a row of units, a dash stands for none
 _UNIT = re.compile(r"[(\[].*[)\]]")
 
 
@@ -67,8 +68,8 @@ def _find_header(rows: list[Row], options: ReadOptions, expected: Expected | Non
     names_at = None
     if expected and expected.header_rows <= 1 and options.header is not False:
         names_at = _row_naming(rows, expected.names)
-    if names_at == 0 and options.header_rows is None:
-        return 0, 0, 1 + (len(rows) > 1 and _is_units(rows[1]))  # the usual request, at little cost
+    if names_at == 0 and options.header_rows is None and not any(map(_is_units, rows[1:2])):
+        return 0, 0, 1  # the usual request, at little cost
 
     shape = Shape(rows)
     fixed_start = options.skip_rows is not None
@@ -202,8 +203,10 @@ def _is_units(row: Row) -> bool:
 
 def _continues_header(row: Row, above: Row, shape: Shape) -> bool:
     fitting, words = shape.typed_cells(row)
+    if all(_RULE_OR_SIGN.fullmatch(cell) for cell in row.filled):
+        return len(row.filled) > 1
     if fitting or not words:
-        return _is_units(row)
+        return False
     repeats_above = all(
         cell in ("", name)
         for index, (cell, name) in enumerate(zip(row.cells, above.cells, strict=False))

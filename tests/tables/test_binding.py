@@ -22,6 +22,12 @@ def test_the_trained_decimal_mark_needs_the_same_separator():
     assert send(read('size,ok\n"1,5",no'), "size,ok\n1.234,no", ["size"]).frame.item() == 1.234
 
 
+def test_under_another_separator_the_file_shows_its_own_decimal_mark():
+    trained = read("price,rate\n1200,0.5\n")
+    assert send(trained, "price\trate\n1.200\t0,5\n").frame.rows() == [(1200, 0.5)]
+    assert "decimal=" in refusal(send, trained, "price;rate\n1.200;1\n")
+
+
 def test_spellings_of_one_value():
     table = send(
         TRAINED, [{"SIZE": value, "Grade": value} for value in (9, 9.0, "9", "9.0")], ["size", "grade"]
@@ -45,6 +51,8 @@ def test_an_omitted_key_is_missing_and_extra_columns_are_told_of():
 
 def test_rows_keep_their_places():
     assert send(TRAINED, 'size\n1\n\n3\n""\n\n', ["size"]).frame["size"].to_list() == [1, None, 3, None]
+    assert send(TRAINED, "grade\n(none)\ntop\n9\n", ["grade"]).frame.height == 3
+    assert send(TRAINED, HEADER + "-;-;-;-\n" + LINES[0]).frame.height == 2
     assert codes(send(TRAINED, HEADER + LINES[0] + ";;;\n" + LINES[1])) == ["empty_rows"]
 
 

@@ -37,6 +37,8 @@ def test_ordinary_savings_read_alike_and_in_silence(text):
         ("Exported by,Dee,today\n\n" + CLEAN, "rows_skipped"),
         (HEADER + ",(years),(points)\n" + BODY, "header_rows"),
         (HEADER + "text,years,points\n" + BODY, "header_rows"),
+        (HEADER + ",-,$\n" + BODY, "header_rows"),
+        (HEADER + "----,---,-----\n" + BODY, "header_rows"),
         ("Person,,Result\n" + CLEAN, "header_rows"),
         (CLEAN + "Total,126,8.25\n", "footer_skipped"),
         (CLEAN + "\nSource: the payroll office\nFigures are provisional, see p. 3\n", "footer_skipped"),
