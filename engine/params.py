@@ -12,6 +12,7 @@ from engine.data.columns import Feature, Label
 from engine.errors import InputError
 
 MAX_TREES = 10_000
+MANY_LEVELS = 32  # above this many, a split on categories is guarded against winning by chance
 CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
 REGRESSION_CRITERIA = ("squared_error", "poisson", "absolute_error")
 

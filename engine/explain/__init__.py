@@ -1,0 +1,1 @@
+"""Reading a model: its nodes, importances and coefficients."""

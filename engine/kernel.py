@@ -1,0 +1,31 @@
+"""How the small compiled loops are declared.
+
+Kernels are serial and release the GIL; `engine.threads` runs them side by side. They check no
+bounds, so their callers validate first. Numba's cache notices a change only in a kernel's own file,
+so no kernel calls one from another file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """A loop over its caller's arrays. It cannot allocate, and so pays for no reference counting."""
+    return _compiled(function, cache=True, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    return _compiled(function, cache=True)
+
+
+def inlined(function: Function) -> Function:
+    """A part of a kernel, compiled into it."""
+    return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)

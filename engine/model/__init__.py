@@ -1,0 +1,1 @@
+"""Trained models as flat arrays, and their stored format."""

@@ -1,0 +1,87 @@
+"""A model to bytes and back. The format is described in docs/model-format.md."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from engine.data.columns import ColumnType, Feature, Label
+from engine.errors import InputError
+from engine.model import tree_arrays
+from engine.model.container import Array, damaged, pack, require, unpack
+from engine.model.model import Calibration, Linear, Model, term_counts
+from engine.model.tree_arrays import finite
+from engine.model.trees import Trees
+
+_LINEAR_ARRAYS = ("centre", "scale", "coefficients", "intercepts")
+
+
+def dumps(model: Model) -> bytes:
+    header: dict[str, Any] = {
+        "algorithm": model.algorithm,
+        "features": [
+            {"name": each.name, "type": each.type, "levels": each.levels} for each in model.features
+        ],
+        "classes": model.classes,
+        "params": model.params,
+        "metadata": model.metadata,
+    }
+    if isinstance(model.body, Trees):
+        header |= {"body": "trees", "criterion": model.body.outcomes.criterion}
+        arrays = tree_arrays.to_arrays(model.body)
+    else:
+        header["body"] = "linear"
+        arrays = {name: getattr(model.body, name) for name in _LINEAR_ARRAYS}
+    if model.calibration:
+        header["interval_floor"] = model.calibration.floor
+        arrays["interval_misses"] = model.calibration.misses
+    return pack(header, arrays)
+
+
+def loads(data: bytes) -> Model:
+    """The model in `data`, checked so that no kernel can be led astray by it."""
+    try:
+        return _model(*unpack(data))
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise damaged(f"a field is absent or malformed ({error!r})") from None
+
+
+def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
+    features = tuple(
+        Feature(each["name"], each["type"], tuple(each["levels"])) for each in header["features"]
+    )
+    require(features and all(map(_is_sound, features)), "bad features")
+    classes = None if header["classes"] is None else tuple(header["classes"])
+    require(
+        classes is None or (classes and all(isinstance(label, Label) for label in classes)), "bad classes"
+    )
+
+    body: Trees | Linear
+    if header["body"] == "trees":
+        n_classes = None if classes is None else len(classes)
+        body = tree_arrays.from_arrays(arrays, str(header["criterion"]), features, n_classes)
+    else:
+        require(header["body"] == "linear", "unknown body")
+        body = _linear(arrays, features, len(classes or ()))
+
+    calibration = None
+    if "interval_misses" in arrays:
+        calibration = Calibration(float(header["interval_floor"]), finite(arrays, "interval_misses"))
+        require(len(calibration.misses) and 0 <= calibration.floor < 1e200 and not classes, "bad calibration")
+    params, metadata = dict(header["params"]), dict(header["metadata"])
+    return Model(str(header["algorithm"]), features, classes, params, body, calibration, metadata)
+
+
+def _is_sound(feature: Feature) -> bool:
+    texts = all(isinstance(text, str) for text in (feature.name, *feature.levels))
+    return (
+        texts and feature.type in get_args(ColumnType) and (feature.type == "category" or not feature.levels)
+    )
+
+
+def _linear(arrays: Mapping[str, Array], features: tuple[Feature, ...], n_classes: int) -> Linear:
+    centre, scale, coefficients, intercepts = (finite(arrays, name) for name in _LINEAR_ARRAYS)
+    n_outputs = 1 if n_classes == 2 else n_classes
+    require(len(centre) == len(scale) == len(features) and scale.min() > 0, "bad scaling")
+    require(n_classes and len(intercepts) == n_outputs, "bad intercepts")
+    return Linear(centre, scale, coefficients.reshape(sum(term_counts(features)), n_outputs), intercepts)

@@ -1,0 +1,188 @@
+"""One tree or many, as flat arrays with an entry a node.
+
+Trees lie one after another, each in breadth-first order. So a parent comes before its children,
+siblings are adjacent, and `n_children` alone fixes the shape: no link is stored that could loop.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, Mask, offsets_of
+from engine.kernel import kernel
+from engine.model.impurity import class_impurities
+
+# The threshold of a present-against-missing split: every number is at or below it.
+PRESENT = float(np.finfo(np.float64).max)
+
+
+@dataclass(frozen=True)
+class ClassCounts:
+    """The weight of each class at each node. Absent classes are not listed, as most leaves hold one."""
+
+    criterion: str
+    n_classes: int
+    sizes: Ints  # how many classes each node lists
+    codes: Ints
+    weights: Floats
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return offsets_of(self.sizes)
+
+    @cached_property
+    def weight(self) -> Floats:
+        return np.add.reduceat(self.weights, self.offsets[:-1])
+
+    @cached_property
+    def impurity(self) -> Floats:
+        return class_impurities(self.criterion, self.weights, self.sizes)
+
+    def dense(self) -> Floats:
+        """(nodes, classes)"""
+        counts = np.zeros((len(self.sizes), self.n_classes))
+        counts[np.arange(len(self.sizes)).repeat(self.sizes), self.codes] = self.weights
+        return counts
+
+    def outputs(self) -> Floats:
+        return self.dense() / self.weight[:, None]
+
+    def select(self, nodes: Mask) -> Self:
+        listed = nodes.repeat(self.sizes)
+        return replace(self, sizes=self.sizes[nodes], codes=self.codes[listed], weights=self.weights[listed])
+
+
+@dataclass(frozen=True)
+class Averages:
+    """The mean, or under absolute error the median, of each node's targets."""
+
+    criterion: str
+    weight: Floats
+    value: Floats
+    impurity: Floats
+
+    def outputs(self) -> Floats:
+        return self.value[:, None]
+
+    def select(self, nodes: Mask) -> Self:
+        return replace(
+            self, weight=self.weight[nodes], value=self.value[nodes], impurity=self.impurity[nodes]
+        )
+
+
+@dataclass(frozen=True)
+class Trees:
+    tree_sizes: Ints  # nodes in each tree
+    n_children: Ints  # 0 for a leaf, whose next four entries are 0 too
+    feature: Ints
+    threshold: Floats  # a value at or below it goes to the first child
+    missing_child: Ints  # which child takes a missing value, or a level that is not listed
+    n_levels: Ints  # how many levels the node lists; above 0 just for a split on categories
+    level_codes: Ints  # ascending within a node
+    level_children: Ints
+    n_samples: Ints
+    outcomes: ClassCounts | Averages
+
+    def __len__(self) -> int:
+        return len(self.tree_sizes)
+
+    @cached_property
+    def roots(self) -> Ints:
+        return offsets_of(self.tree_sizes)[:-1]
+
+    @cached_property
+    def tree_of_node(self) -> Ints:
+        return np.arange(len(self)).repeat(self.tree_sizes)
+
+    @cached_property
+    def first_child(self) -> Ints:
+        # Before a node's children come all earlier nodes' children, and the roots so far.
+        return offsets_of(self.n_children)[:-1] + self.tree_of_node + 1
+
+    @cached_property
+    def level_offsets(self) -> Ints:
+        return offsets_of(self.n_levels)
+
+    @cached_property
+    def parent(self) -> Ints:
+        """A root is its own parent."""
+        parents = np.arange(len(self.n_children))
+        is_child = np.ones(len(parents), bool)
+        is_child[self.roots] = False
+        parents[is_child] = parents.repeat(self.n_children)
+        return parents
+
+    @cached_property
+    def depth(self) -> Ints:
+        depths = np.zeros(len(self.parent), np.int64)
+        _count_down(self.parent, depths)
+        return depths
+
+    @cached_property
+    def cost(self) -> Floats:
+        """Each node's impurity times its share of its tree's weight."""
+        weight = self.outcomes.weight
+        return weight / weight[self.roots][self.tree_of_node] * self.outcomes.impurity
+
+    @cached_property
+    def gain(self) -> Floats:
+        """The cost that each split removes; 0 for a leaf."""
+        branches = np.flatnonzero(self.n_children)
+        is_child = self.parent != np.arange(len(self.parent))
+        left_over = np.add.reduceat(self.cost[is_child], offsets_of(self.n_children[branches])[:-1])
+        gains = np.zeros(len(self.parent))
+        gains[branches] = np.maximum(self.cost[branches] - left_over, 0)
+        return gains
+
+    def tree(self, index: int) -> "Trees":
+        if len(self) == 1:
+            return self
+        nodes = self.tree_of_node == index
+        return self._select(nodes, nodes, self.tree_sizes[index : index + 1])
+
+    def pruned(self, branches: Mask) -> "Trees":
+        """Only `branches` stay split. The parent of each must be among them."""
+        nodes = branches[self.parent]
+        nodes[self.roots] = True
+        return self._select(nodes, branches, np.add.reduceat(nodes, self.roots, dtype=np.int64))
+
+    def _select(self, nodes: Mask, branches: Mask, tree_sizes: Ints) -> "Trees":
+        listed = branches.repeat(self.n_levels)
+        still_split = branches[nodes]
+        return Trees(
+            tree_sizes=tree_sizes,
+            **{name: getattr(self, name)[nodes] * still_split for name in SPLIT_ARRAYS},
+            level_codes=self.level_codes[listed],
+            level_children=self.level_children[listed],
+            n_samples=self.n_samples[nodes],
+            outcomes=self.outcomes.select(nodes),
+        )
+
+
+SPLIT_ARRAYS = ("n_children", "feature", "threshold", "missing_child", "n_levels")
+
+Part = TypeVar("Part", Trees, ClassCounts, Averages)
+
+
+def joined(parts: Sequence[Trees]) -> Trees:
+    """The trees of all the parts, in order."""
+    if len(parts) == 1:
+        return parts[0]
+    outcomes: Any = [part.outcomes for part in parts]
+    return replace(_concatenated(parts), outcomes=_concatenated(outcomes))
+
+
+def _concatenated(parts: Sequence[Part]) -> Part:
+    names = [spec.name for spec in fields(parts[0]) if isinstance(getattr(parts[0], spec.name), np.ndarray)]
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return replace(parts[0], **arrays)
+
+
+@kernel
+def _count_down(parent: Ints, depths: Ints) -> None:
+    for node in range(len(parent)):
+        if parent[node] != node:
+            depths[node] = depths[parent[node]] + 1

@@ -1,0 +1,91 @@
+"""A model made ready to answer."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.errors import InputError
+from engine.model.model import Linear, Model
+from engine.predict import linear
+from engine.predict.routing import Router
+from engine.threads import run_each, thread_count
+
+# Enough rows to repay fetching each tree into the cache, and few enough to stay there themselves.
+CHUNK_ROWS = 8192
+_CHUNK_CELLS = 2**21
+_VISITS_WORTH_A_THREAD = 20_000
+
+
+class Predictor:
+    """Takes values as `engine.data.encode` gives them. Safe to share between threads."""
+
+    def __init__(self, model: Model, n_jobs: int | None = None) -> None:
+        self.model = model
+        self._threads = thread_count(n_jobs)
+        self._router = None if isinstance(model.body, Linear) else Router(model.body)
+        self._n_trees = 1 if isinstance(model.body, Linear) else len(model.body)
+
+    def outputs(self, values: Floats) -> Floats:
+        """(rows, classes) of probabilities, or for regression (rows,) of values."""
+        body = self.model.body
+        if isinstance(body, Linear):
+            return linear.probabilities(body, self.model.features, self._checked(values))
+        means = np.concatenate(self.by_chunk(lambda router, chunk, _: router.sums(chunk), values))
+        means /= self._n_trees
+        return means[:, 0] if self.model.classes is None else means
+
+    def predictions(self, outputs: Floats) -> list[Any]:
+        """The values, or the likeliest labels: the first among equals."""
+        classes = self.model.classes
+        if classes is None:
+            return list(outputs.tolist())
+        return [classes[position] for position in outputs.argmax(axis=1).tolist()]
+
+    def leaves(self, values: Floats) -> Ints:
+        """(trees, rows): the node where each row ends, counted across all the trees."""
+        return np.hstack(self.by_chunk(lambda router, chunk, _: router.leaves(chunk), values))
+
+    def intervals(self, values: Floats, coverage: float) -> Floats:
+        """(rows, 2): the ends of a range that holds the target for that share of new rows."""
+        calibration = self.model.calibration
+        if calibration is None:
+            message = "Only a regression forest trained on enough rows gives an interval. Leave interval out."
+            raise InputError("no_intervals", message)
+        if not 0 < coverage < 1:
+            raise InputError("invalid_parameter", f"interval must be between 0 and 1, not {coverage}.")
+        misses = calibration.misses
+        # The conformal rank: it counts the new row too, which matters when there are few.
+        miss = misses[min(math.ceil(coverage * (len(misses) + 1)), len(misses)) - 1]
+        leaf_values = self.model.trees.outcomes.outputs()[:, 0]
+
+        def deviation(router: Router, chunk: Floats, _: slice) -> Floats:
+            by_row = np.ascontiguousarray(leaf_values[router.leaves(chunk)].T)
+            return np.asarray(by_row.std(axis=1))
+
+        reach = miss * (np.concatenate(self.by_chunk(deviation, values)) + calibration.floor)
+        centre = self.outputs(values)
+        return np.column_stack([centre - reach, centre + reach])
+
+    def by_chunk(self, work: Callable[[Router, Floats, slice], Any], values: Floats) -> list[Any]:
+        """`work` of the router, a chunk of rows and its span. Spans start at multiples of 8."""
+        router = self._router or Router(self.model.trees)  # a model without trees is refused there
+        n_rows, n_features = self._checked(values).shape
+        threads = self._threads if n_rows * self._n_trees > _VISITS_WORTH_A_THREAD else 1
+        most = min(CHUNK_ROWS, _CHUNK_CELLS // n_features + 1)
+        n_chunks = threads * max(1, math.ceil(n_rows / most / threads))
+        size = 8 * max(1, math.ceil(n_rows / n_chunks / 8))
+        chunks = [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
+        return run_each(
+            lambda rows: work(router, np.require(values[rows], np.float64, "CAW"), rows), chunks, threads
+        )
+
+    def _checked(self, values: Floats) -> Floats:
+        if values.ndim != 2 or values.shape[1] != len(self.model.features):
+            message = (
+                f"The model takes {len(self.model.features)} features, not an array of shape {values.shape}."
+            )
+            raise InputError("missing_feature", message)
+        return values

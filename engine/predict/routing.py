@@ -1,0 +1,188 @@
+"""Sending rows down trees.
+
+A block of rows steps through one tree together, so the processor overlaps their cache misses and
+has no branch to guess. Each node is packed into 16 bytes, next to its siblings.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint32, uint64
+
+from engine.arrays import Floats, Ints, Records
+from engine.kernel import allocating_kernel, inlined, kernel
+from engine.model.trees import ClassCounts, Trees
+
+# A branch holds its threshold, its first child, and `feature << 5 | flags`. A leaf holds its first
+# output, that output's column, and `how many more outputs << 5`. `mask` overlays `number`.
+_NODE = np.dtype(
+    {
+        "names": ["number", "mask", "link", "test"],
+        "formats": ["f8", "u8", "u4", "u4"],
+        "offsets": [0, 0, 8, 12],
+    }
+)
+_FIRST_IS_LEAF, _SECOND_IS_LEAF, _MISSING_SECOND, _BY_MASK, _BY_LIST = 1, 2, 4, 8, 16
+_FLAG_BITS = 5
+_MASK_LEVELS = 63  # a mask's last bit is the missing value's
+_BLOCK = 256
+
+_EVERY_ROW = np.empty((0, 0), np.uint8)
+
+
+class Router:
+    """Trees, packed for prediction. Values are C-ordered (rows, features)."""
+
+    def __init__(self, trees: Trees) -> None:
+        outcomes = trees.outcomes
+        n_nodes = len(trees.n_children)
+        if isinstance(outcomes, ClassCounts):
+            self.n_outputs = outcomes.n_classes
+            shares = outcomes.weights / outcomes.weight.repeat(outcomes.sizes)
+            self._outputs = (outcomes.offsets, outcomes.codes, shares)
+        else:
+            self.n_outputs = 1
+            self._outputs = (np.arange(n_nodes + 1), np.zeros(n_nodes, np.int32), outcomes.value)
+        self._roots = trees.roots
+        self._lists = (
+            trees.n_children,
+            trees.missing_child,
+            trees.level_offsets,
+            trees.level_codes,
+            trees.level_children,
+        )
+        self._nodes = np.empty(n_nodes, _NODE)
+        self._only_numbers = not len(trees.level_codes)
+        _pack(self._nodes, trees.first_child, trees.feature, trees.threshold, self._lists, self._outputs)
+
+    def leaves(self, values: Floats) -> Ints:
+        """(trees, rows): the node where each row ends."""
+        leaves = np.empty((len(self._roots), len(values)), np.uint32)
+        self._walk(values, _EVERY_ROW, leaves, np.empty((0, 0)))
+        return leaves
+
+    def sums(self, values: Floats, left_out: Any = _EVERY_ROW) -> Floats:
+        """(rows, outputs): the leaves' outputs, added in tree order so that no batch changes a bit.
+
+        With `left_out`, (trees, rows) as little-endian bits, a tree sees only the rows marked for it.
+        """
+        sums = np.zeros((len(values), self.n_outputs))
+        self._walk(values, left_out, np.empty((0, 0), np.uint32), sums)
+        return sums
+
+    def _walk(self, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
+        plain = self._only_numbers and not np.isnan(values).any()
+        _walk(self._nodes, self._roots, self._lists, self._outputs, plain, values, left_out, leaves, sums)
+
+
+@kernel
+def _pack(
+    nodes: Records, first_child: Ints, feature: Ints, threshold: Floats, lists: Any, outputs: Any
+) -> None:
+    n_children, missing_child, level_offsets, level_codes, level_children = lists
+    output_offsets, columns, amounts = outputs
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if n_children[index] == 0:
+            first = output_offsets[index]
+            node.number, node.link = amounts[first], columns[first]
+            node.test = (output_offsets[index + 1] - first - 1) << _FLAG_BITS
+            continue
+        child = first_child[index]
+        flags = _FIRST_IS_LEAF * (n_children[child] == 0) + _SECOND_IS_LEAF * (n_children[child + 1] == 0)
+        start, stop = level_offsets[index], level_offsets[index + 1]
+        if start == stop:
+            node.number = threshold[index]
+            flags += _MISSING_SECOND * missing_child[index]
+        elif n_children[index] == 2 and level_codes[stop - 1] < _MASK_LEVELS:
+            mask = -missing_child[index]  # all ones or all zeros: unlisted levels follow missing values
+            for listed in range(start, stop):
+                mask ^= np.int64(level_children[listed] != missing_child[index]) << level_codes[listed]
+            node.mask = mask
+            flags += _BY_MASK
+        else:
+            flags += _BY_LIST
+        node.link, node.test = child, feature[index] << _FLAG_BITS | flags
+
+
+@allocating_kernel
+def _walk(
+    nodes: Records,
+    roots: Ints,
+    lists: Any,
+    outputs: Any,
+    plain: bool,
+    values: Floats,
+    left_out: Any,
+    leaves: Ints,
+    sums: Floats,
+) -> None:
+    """Fills `leaves` or `sums`, whichever is not empty."""
+    rows, moving, at = np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32)
+    for tree in range(len(roots)):
+        for start in range(0, len(values), _BLOCK):
+            block = values[start : start + _BLOCK]
+            count = 0
+            for row in range(len(block)):
+                at[row] = roots[tree]
+                rows[count] = moving[count] = row
+                count += left_out[tree, (start + row) >> 3] >> (row & 7) & 1 if len(left_out) else 1
+            n_moving = count if lists[0][roots[tree]] else 0
+            while n_moving:
+                if plain:
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True)
+                else:
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False)
+            if len(sums):
+                _add_outputs(nodes, outputs, rows[:count], at, sums[start:])
+            else:
+                for row in range(count):
+                    leaves[tree, start + row] = at[row]
+
+
+@inlined
+def _step(nodes: Records, lists: Any, block: Floats, moving: Ints, at: Ints, plain: bool) -> int:
+    """Moves each row down one node, and keeps in `moving` those that are not yet at a leaf."""
+    kept = uint64(0)
+    for position in range(len(moving)):
+        row = moving[position]
+        node = nodes[at[row]]
+        test = uint64(node.test)
+        value = block[row, test >> uint64(_FLAG_BITS)]
+        child = uint64(value > node.number)
+        if not plain:
+            missing = value != value
+            child |= uint64(missing) & uint64(test & uint64(_MISSING_SECOND) != 0)
+            bit = uint64(np.int64(value if value < _MASK_LEVELS else _MASK_LEVELS)) & uint64(63)
+            by_mask = node.mask >> bit & uint64(1)
+            child = by_mask if test & uint64(_BY_MASK) else child
+            if test & uint64(_BY_LIST):
+                reached = node.link + _listed_child(lists, at[row], value)
+                at[row], moving[kept] = reached, row
+                kept += uint64(lists[0][reached] != 0)
+                continue
+        at[row], moving[kept] = node.link + child, row
+        kept += ~(test >> child) & uint64(1)
+    return int(np.int64(kept))
+
+
+@inlined
+def _listed_child(lists: Any, node: int, code: float) -> Any:
+    _, missing_child, offsets, codes, children = lists
+    first, size = offsets[node], offsets[node + 1] - offsets[node]
+    while size > 1:
+        half = size >> 1
+        first += half * (codes[first + half] <= code)
+        size -= half
+    return children[first] if codes[first] == code else missing_child[node]
+
+
+@inlined
+def _add_outputs(nodes: Records, outputs: Any, rows: Ints, at: Ints, sums: Floats) -> None:
+    offsets, columns, amounts = outputs
+    for row in rows:
+        leaf = nodes[at[row]]
+        sums[row, leaf.link] += leaf.number
+        if leaf.test:
+            for output in range(offsets[at[row]] + 1, offsets[at[row] + 1]):
+                sums[row, columns[output]] += amounts[output]

@@ -1,0 +1,60 @@
+"""Running independent pieces of work on several cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+from engine.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every core, -2 all but one, and so on."""
+    if n_jobs == 0:
+        raise InputError("invalid_parameter", "n_jobs cannot be 0. Use None for every core.")
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+def spans(total: int, parts: int) -> list[slice]:
+    """`range(total)` in at most `parts` even, non-empty pieces."""
+    edges = [total * part // parts for part in range(parts + 1)]
+    return [slice(start, stop) for start, stop in pairwise(edges) if start < stop]
+
+
+def run_each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """`work` of each item, in order. The caller takes items too, so nested calls cannot starve."""
+    if threads == 1 or len(items) < 2:
+        return [work(item) for item in items]
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    def take_items() -> None:
+        try:
+            for position in waiting:
+                results[position] = work(items[position])
+        finally:
+            for _ in waiting:  # after a failure, leave the others nothing to start
+                pass
+
+    helpers = [_pool(os.getpid()).submit(take_items) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        take_items()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[position] for position in range(len(items))]
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool a process: a forked child inherits the parent's pool but none of its threads."""
+    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="namu")
