@@ -17,3 +17,14 @@ def offsets_of(sizes: Ints) -> Ints:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+def concatenated(parts: list[Records]) -> Records:
+    """Record arrays end to end. As bytes, since NumPy would compare and copy them field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """`range(start, start + size)` for each pair, end to end."""
+    offsets = offsets_of(sizes)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes)

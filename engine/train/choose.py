@@ -1,0 +1,172 @@
+"""Finds each open node's best split. Kernels lay out the sums; NumPy scores them and chooses."""
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, Records, concatenated
+from engine.threads import run_each
+from engine.train import monotonic, multiway
+from engine.train.arrange import arrange
+from engine.train.describe import describe_cuts
+from engine.train.draw import CONTEST_CELLS, draw_trials
+from engine.train.frontier import Batch, Layer, Splits
+from engine.train.line_up import line_up
+from engine.train.records import LEVEL, SPLIT, TRIAL
+from engine.train.tally import FIRST_MEDIAN, FIRST_STAT, tally, tolerances_of
+from engine.train.workspace import BLOCK_SIZE, Workspace, borrow_workspace
+
+_NO_LEVELS = np.empty(0, LEVEL)
+_NO_SPLITS = Splits(np.empty(0, SPLIT), _NO_LEVELS)
+
+
+def best_splits(batch: Batch, layer: Layer, pool: Ints, space: Workspace, threads: int) -> Splits:
+    setting = batch.setting
+    trials = np.empty(layer.n_open * setting.n_drawn, TRIAL)
+    trials = trials[
+        : draw_trials(setting.rules, layer.nodes, batch.samples, setting.ranked.ranks, pool, trials)
+    ]
+    if threads == 1:
+        found = _search(batch, layer, trials, space)
+    else:
+
+        def search_apart(part: Records) -> list[Splits]:
+            with borrow_workspace(batch.room) as own_space:
+                return _search(batch, layer, part, own_space)
+
+        parts = run_each(search_apart, _even_parts(layer, trials, threads), threads)
+        found = [splits for part in parts for splits in part]
+    if not found:
+        return _NO_SPLITS
+    splits, levels = found[0] if len(found) == 1 else _joined(found)
+
+    # A large node's features were scored apart, and so were all under ID3: now their winners meet.
+    if len(splits) > 1 and (setting.multiway or layer.open_samples * setting.n_drawn > CONTEST_CELLS):
+        node = splits["node"]
+        leads = np.ones(len(node) + 1, bool)
+        np.not_equal(node[1:], node[:-1], leads[1:-1])
+        edges = leads.nonzero()[0]
+        if len(edges) <= len(node):
+            starts, sizes = edges[:-1], edges[1:] - edges[:-1]
+            scores, tolerances = splits["score"], np.empty(len(starts))
+            tolerances_of(setting.rules, layer.nodes, node[starts], tolerances)
+            if setting.params.criterion == "gain_ratio":
+                scores, tolerances = multiway.gain_ratios(batch, layer, Splits(splits, levels), starts, sizes)
+            splits = splits.take(first_best(scores, starts, sizes, tolerances))
+    if setting.directions is not None:
+        splits = splits[splits["score"] > -np.inf]
+    return Splits(splits, levels)
+
+
+def first_best(scores: Floats, starts: Ints, sizes: Ints, tolerances: Floats) -> Ints:
+    """For each stretch of `scores`, the first that is as good as its best."""
+    good_enough = np.maximum.reduceat(scores, starts)
+    good_enough -= tolerances
+    good = (scores >= good_enough.repeat(sizes)).nonzero()[0]
+    return good[good.searchsorted(starts)]
+
+
+def _search(batch: Batch, layer: Layer, trials: Records, space: Workspace) -> list[Splits]:
+    """The winner of each contest among `trials`, a block at a time."""
+    setting, nodes, samples = batch.setting, layer.nodes, batch.samples
+    rules, features = setting.rules, setting.features
+    found = []
+    done = 0
+    while done < len(trials):
+        n_lines = line_up(
+            rules,
+            features,
+            nodes,
+            samples,
+            setting.ranked.ranks,
+            batch.keys,
+            setting.values,
+            trials,
+            done,
+            BLOCK_SIZE,
+            space.for_line_up,
+            space.entries,
+            space.lines,
+        )
+        runs = space.lines[:n_lines]
+        if setting.needs_arranging:
+            n_runs = arrange(
+                rules, features, nodes, trials, runs, space.for_arrange, space.entries, space.runs
+            )
+            if n_runs < 0:
+                space.make_room(2 * len(space.entries))
+                continue
+            runs = space.runs[:n_runs]
+        done += n_lines
+        if setting.multiway:
+            on_levels = setting.ranked.categorical[trials["feature"][runs["trial"]]]
+            found.append(multiway.level_splits(setting, trials, runs[on_levels], space.entries))
+            runs = runs[~on_levels]
+        found.append(_best_cuts(batch, layer, trials, runs, space))
+    if setting.multiway and found:
+        splits, levels = _joined(found)
+        return [Splits(splits[np.lexsort((splits["feature"], splits["node"]))], levels)]
+    return found
+
+
+def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space: Workspace) -> Splits:
+    setting, cuts, contests = batch.setting, space.cuts, space.contests
+    n_cuts, n_contests = tally(
+        setting.rules,
+        layer.nodes,
+        batch.samples,
+        trials,
+        space.entries,
+        runs,
+        space.for_tally,
+        cuts,
+        space.cut_after,
+        contests,
+        space.tolerances,
+    )
+    if not n_cuts:
+        return _NO_SPLITS
+
+    weights, stats = cuts[:FIRST_STAT, :n_cuts], cuts[FIRST_STAT:FIRST_MEDIAN, :n_cuts]
+    sides = setting.criterion.score(weights, stats, space.side_scores[:, :n_cuts])
+    scores = sides[0]
+    scores += sides[1]
+    if setting.has_many_levels:
+        scores -= runs["handicap"].repeat(runs["n_cuts"])
+    if setting.directions is not None:
+        scores[monotonic.forbidden_cuts(batch, layer, trials, runs, cuts[:, :n_cuts])] = -np.inf
+    chosen = first_best(
+        scores, contests[0, :n_contests], contests[1, :n_contests], space.tolerances[:n_contests]
+    )
+
+    splits = np.empty(n_contests, SPLIT)
+    n_levels = describe_cuts(
+        setting.features,
+        trials,
+        space.entries,
+        runs,
+        space.cut_after,
+        contests[2],
+        chosen,
+        scores,
+        splits,
+        space.levels,
+    )
+    return Splits(splits, space.levels[:n_levels].copy() if n_levels else _NO_LEVELS)
+
+
+def _even_parts(layer: Layer, trials: Records, n_parts: int) -> list[Records]:
+    """The trials in parts of about equal work, cut between contests."""
+    if not len(trials):
+        return []
+    work = (layer.nodes["stop"] - layer.nodes["start"])[trials["node"]].cumsum()
+    edges = trials["contest"][work.searchsorted(work[-1] * np.arange(1, n_parts) // n_parts, "right")]
+    return np.split(trials, edges)
+
+
+def _joined(found: list[Splits]) -> Splits:
+    n_levels = 0
+    for splits, levels in found:
+        if n_levels:
+            splits["first_level"] += n_levels
+        n_levels += len(levels)
+    levels = concatenated([part.levels for part in found]) if n_levels else _NO_LEVELS
+    return Splits(concatenated([part.splits for part in found]), levels)

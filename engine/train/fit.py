@@ -1,0 +1,63 @@
+"""From ranked rows and parameters to a model."""
+
+import math
+from dataclasses import fields
+from typing import cast
+
+from engine.arrays import Ints
+from engine.data.examples import Examples
+from engine.model.model import Linear, Model
+from engine.model.trees import Trees, joined
+from engine.params import PARAMS, AnyTreeParams, ForestParams, LogisticParams, Params
+from engine.threads import run_each, spans
+from engine.train.grow import Progress, grow
+from engine.train.logistic import fit_logistic
+from engine.train.prune import prune
+from engine.train.ranking import Ranked
+from engine.train.sampling import root_of
+from engine.train.setting import Setting
+
+# Small trees grow together, to share the fixed cost of each step, as far as the cache holds them.
+_SAMPLES_A_BATCH = 2**17
+_CELLS_A_BATCH = 2**22
+_ALGORITHM_OF = {kind: algorithm for algorithm, kind in PARAMS.items()}
+
+
+def fit(
+    ranked: Ranked,
+    params: Params,
+    rows: Ints | None = None,
+    threads: int = 1,
+    progress: Progress | None = None,
+) -> Model:
+    """Trains on `rows`, by default all. A ccp_alpha of "cv" must have been settled first."""
+    if isinstance(params, LogisticParams):
+        return as_model(ranked.examples, params, fit_logistic(ranked.examples, rows, params, progress))
+    setting = Setting.of(ranked, rows, cast(AnyTreeParams, params))
+    return as_model(ranked.examples, params, fit_trees(setting, threads, progress))
+
+
+def as_model(examples: Examples, params: Params, body: Trees | Linear) -> Model:
+    given = {spec.name: getattr(params, spec.name) for spec in fields(params)}
+    return Model(_ALGORITHM_OF[type(params)], examples.features, examples.classes, given, body)
+
+
+def fit_trees(setting: Setting, threads: int, progress: Progress | None = None) -> Trees:
+    params, n_rows = setting.params, len(setting.rows)
+    n_trees = params.n_estimators if isinstance(params, ForestParams) else 1
+    if n_trees == 1:
+        return prune(grow(setting, [root_of(setting, 0)], threads, progress), params, n_rows)
+
+    finished: list[int] = []
+
+    def grow_batch(span: slice) -> Trees:
+        roots = [root_of(setting, tree) for tree in range(n_trees)[span]]
+        trees = prune(grow(setting, roots, max(1, threads // n_trees)), params, n_rows)
+        finished.append(len(roots))
+        if progress:
+            progress(sum(finished) / n_trees)
+        return trees
+
+    trees_a_batch = max(1, min(_SAMPLES_A_BATCH, _CELLS_A_BATCH // setting.n_drawn) // n_rows)
+    n_batches = threads * math.ceil(n_trees / trees_a_batch / threads)
+    return joined(run_each(grow_batch, spans(n_trees, n_batches), threads))

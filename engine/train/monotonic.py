@@ -1,0 +1,52 @@
+"""Monotonic constraints. A split on a constrained feature puts a bound between its children, which
+every node below must respect."""
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, Mask, Records
+from engine.model.trees import PRESENT
+from engine.train import records
+from engine.train.frontier import Batch, Layer
+from engine.train.tally import FIRST_MEDIAN, FIRST_STAT
+
+
+def forbidden_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, cuts: Floats) -> Mask:
+    setting = batch.setting
+    assert setting.directions is not None and layer.bounds is not None
+    tried = trials[runs["trial"]]
+    node = tried["node"].repeat(runs["n_cuts"])
+    first, second = sides = _side_values(setting.criterion.tally, layer.nodes, node, cuts)
+    low, high = layer.bounds[:, node]
+    direction = setting.directions[tried["feature"]].repeat(runs["n_cuts"])
+    # A value on its bound may round to just beyond it. `bound_children` pulls it back.
+    slack = 1e-12 * np.abs(sides - layer.nodes["value"][node]).max(axis=0)
+    outside = ((sides < low - slack) | (sides > high + slack)).any(axis=0)
+    return np.asarray(outside | ((second - first) * direction < -slack))
+
+
+def bound_children(layer: Layer, splits: Records, directions: Ints, children: Records) -> Floats:
+    """The children's bounds, (2, children). Their values are held within them."""
+    assert layer.bounds is not None
+    bounds = layer.bounds[:, splits["node"]].repeat(2, axis=1)
+    values = children["value"]
+    middle = ((values[::2] + values[1::2]) / 2).clip(*bounds[:, ::2])
+    direction = np.where(splits["threshold"] == PRESENT, 0, directions[splits["feature"]])
+    bound = np.flatnonzero(direction)
+    rising = direction[bound] > 0
+    bounds[1, 2 * bound + ~rising] = bounds[0, 2 * bound + rising] = middle[bound]
+    values[:] = values.clip(*bounds)
+    return bounds
+
+
+def _side_values(tally: int, nodes: Records, node: Ints, cuts: Floats) -> Floats:
+    """What each side of each cut would predict, undoing what `summary` did to the targets."""
+    if tally == records.MEDIANS:
+        return cuts[FIRST_MEDIAN:]
+    means: Floats = cuts[FIRST_STAT:FIRST_MEDIAN] / cuts[:FIRST_STAT]
+    if tally == records.TWO_CLASSES:
+        return means
+    centre = nodes["value"][node]
+    if tally == records.POISSON:
+        return np.asarray(centre + centre * means)
+    unit = np.sqrt(nodes["impurity"][node] * nodes["weight"][node] / nodes["spread"][node])
+    return np.asarray(centre + unit * means)

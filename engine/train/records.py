@@ -1,0 +1,96 @@
+"""The records that the stages of growth hand to one another."""
+
+import numpy as np
+
+
+def _record(**fields: str) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# What a criterion needs added up.
+SQUARES, POISSON, MEDIANS, TWO_CLASSES, CLASS_SQUARES, CLASS_LOGS = range(6)
+
+# What holds for a whole growth.
+RULES = _record(
+    tally="i4",
+    n_drawn="i4",  # features a node
+    max_depth="i4",
+    min_samples_split="i4",
+    min_samples_leaf="i4",
+    min_weight_leaf="f8",
+    row_weight="f8",  # the weight that counts as one observation
+    by_entropy="?",
+    random_cuts="?",
+    multiway="?",
+    monotonic="?",
+    whole_weights="?",
+)
+
+FEATURE = _record(
+    missing_rank="u4",  # the number of distinct values, since missing ranks last
+    presorted="i4",  # its row of the presorted keys, or -1
+    first_value="i8",  # where its distinct values start, for random cuts
+    categorical="?",
+    many_levels="?",
+)
+
+# A row in one tree. A node's samples are adjacent, and in order of class (of target, for medians).
+SAMPLE = _record(
+    row="u4",
+    slot="u4",  # its class, numbered among those in its node
+    weight="f8",
+    target="f8",
+    tallied="f8",  # the target as the tally takes it, which `summary` sets anew for each node
+)
+
+NODE = _record(
+    start="u4",  # its samples
+    stop="u4",
+    tree="i4",
+    n_classes="i4",
+    seed="u8",  # a hash of the model's seed, the tree and the path
+    weight="f8",
+    value="f8",
+    impurity="f8",
+    spread="f8",  # weight times impurity, roughly, in the units of a score
+    threshold="f8",  # NaN until `thresholds` puts it between the values of the two rows below
+    row_below="u4",
+    row_above="u4",
+    feature="i4",
+    n_children="i4",
+    missing_child="i4",
+    n_levels="i4",
+    open="?",
+)
+
+CLASS_COUNT = _record(code="i4", weight="f8")
+LEVEL = _record(code="i4", child="i4")
+
+# One feature at one node. The cuts of a contest's trials are compared in one pass.
+TRIAL = _record(node="u4", feature="u4", contest="u4", threshold="f8")
+
+# One sample, or several that share a rank and can be told apart by no cut.
+ENTRY = _record(rank="u4", count="u4", weight="f8", tallied="f8")
+
+# A trial's entries in one order; a cut sends those before it to the first child.
+RUN = _record(
+    trial="u4",
+    start="u4",
+    stop="u4",
+    only_cut="i4",  # the entry that the one cut to try follows, or -1 to try all
+    first_cut="u4",  # where the tally put its cuts
+    n_cuts="u4",
+    handicap="f8",  # the score that its many levels would gain by chance
+)
+
+SPLIT = _record(
+    node="u4",
+    feature="u4",
+    last_rank="u4",  # the last that goes to the first child
+    n_children="i4",
+    missing_child="i4",  # -1 where the node holds no missing value
+    first_level="u4",
+    n_levels="u4",
+    score="f8",
+    threshold="f8",
+)

@@ -1,0 +1,44 @@
+"""The rows and the seed that each tree grows from."""
+
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Ints
+from engine.train.draw import mix
+from engine.train.grow import Root
+from engine.train.setting import Setting, balancing
+
+
+def root_of(setting: Setting, tree: int) -> Root:
+    """It depends on the tree's number alone, so a smaller forest is the start of a larger one."""
+    seed = int(mix(np.uint64(setting.params.random_state), tree))
+    if setting.n_draws is None:
+        return Root(setting.rows, setting.weights, seed)
+    counts = _bootstrap(setting, setting.n_draws, seed)
+    drawn = (counts > 0).nonzero()[0]
+    rows, weights = setting.rows.take(drawn), counts.take(drawn).astype(np.float64)
+    if setting.params.class_weight == "balanced_subsample":
+        weights *= balancing(setting.ranked.examples.target[rows].astype(np.intp), weights)
+    return Root(rows, weights, seed)
+
+
+def left_out(setting: Setting, n_trees: int) -> Any:
+    """(trees, all rows) as little-endian bits: the training rows that each tree did not draw."""
+    training = np.zeros(len(setting.ranked.examples), bool)
+    training[setting.rows] = True
+    bits = np.empty((n_trees, (len(training) + 7) // 8), np.uint8)
+    for tree in range(n_trees):
+        marks = training.copy()
+        marks[root_of(setting, tree).rows] = False
+        bits[tree] = np.packbits(marks, bitorder="little")
+    return bits
+
+
+def _bootstrap(setting: Setting, n_draws: int, seed: int) -> Ints:
+    """How often each row is drawn. As in scikit-learn, a row's weight is its chance."""
+    rng, n_rows = np.random.default_rng(seed), len(setting.rows)
+    if setting.weights is None and n_draws <= 4 * n_rows:
+        return np.bincount(rng.integers(n_rows, size=n_draws), minlength=n_rows)
+    chances = np.ones(n_rows) if setting.weights is None else setting.weights
+    return rng.multinomial(n_draws, chances / chances.sum())

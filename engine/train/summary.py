@@ -1,0 +1,116 @@
+"""Totals each new node's samples, readies them for the tally, and says whether the node may split."""
+
+import numpy as np
+
+from engine.arrays import Records
+from engine.kernel import inlined, kernel
+from engine.train.records import MEDIANS, POISSON, TWO_CLASSES
+
+_TIE = 1e-12
+
+
+@kernel
+def summarise(
+    rules: Records, nodes: Records, depth: int, samples: Records, counts: Records
+) -> tuple[int, int, int]:
+    """Returns how many class `counts` it wrote, how many nodes are open, and how many samples those hold."""
+    rule = rules[0]
+    n_counts = n_open = open_samples = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        rows = samples[node.start : node.stop]
+        node.n_classes, node.impurity = 1, 0.0
+        if rule.tally >= TWO_CLASSES:
+            mixed = _count_classes(node, rows, counts[n_counts:])
+            n_counts += node.n_classes
+        elif rule.tally == MEDIANS:
+            mixed = _find_median(node, rows)
+        else:
+            mixed = _find_mean(node, rows, rule.tally == POISSON)
+        node.open = (
+            mixed
+            & (depth < rule.max_depth)
+            & (len(rows) >= rule.min_samples_split)
+            & (len(rows) >= 2 * np.int64(rule.min_samples_leaf))
+            & (node.weight >= 2 * rule.min_weight_leaf)
+        )
+        n_open += node.open
+        open_samples += node.open * len(rows)
+    return n_counts, n_open, open_samples
+
+
+@inlined
+def _count_classes(node: Records, rows: Records, counts: Records) -> bool:
+    position = slot = 0
+    weight = spread = 0.0
+    while position < len(rows):
+        code, class_weight = rows[position].target, 0.0
+        while position < len(rows) and rows[position].target == code:
+            sample = rows[position]
+            sample.slot, sample.tallied = slot, slot
+            class_weight += sample.weight
+            position += 1
+        counts[slot].code, counts[slot].weight = code, class_weight
+        spread += class_weight * weight
+        weight += class_weight
+        slot += 1
+    node.n_classes, node.weight, node.spread = slot, weight, spread / weight
+    node.value = (
+        counts[slot - 1].weight / weight * counts[slot - 1].code
+    )  # of two classes, the second's share
+    return slot > 1
+
+
+@inlined
+def _find_mean(node: Records, rows: Records, poisson: bool) -> bool:
+    # Measured from one of the targets, the sums are free of any offset, and a constant stays exact.
+    origin = rows[0].target
+    weight = total = reach = 0.0
+    for position in range(len(rows)):
+        sample = rows[position]
+        weight += sample.weight
+        total += sample.weight * (sample.target - origin)
+        reach = max(reach, abs(sample.target - origin))
+    offset = total / weight
+    node.weight, node.value = weight, origin + offset
+    if reach == 0:
+        return False
+
+    spread = 0.0
+    if poisson:
+        for position in range(len(rows)):
+            sample = rows[position]
+            sample.tallied = excess = (
+                max(((sample.target - origin) - offset) / node.value, -1.0) if sample.target else -1.0
+            )
+            spread += sample.weight * ((1 + excess) * np.log1p(excess) - excess if excess > -1 else 1.0)
+        node.impurity = max(spread, 0.0) / weight * node.value
+    else:
+        shrink = 1 / max(reach, 1e-300)  # so that tiny targets do not vanish when squared
+        for position in range(len(rows)):
+            sample = rows[position]
+            sample.tallied = ((sample.target - origin) - offset) * shrink
+            spread += sample.weight * sample.tallied**2
+        node.impurity = spread / weight / shrink / shrink
+    node.spread = max(spread, 0.0)
+    return True
+
+
+@inlined
+def _find_median(node: Records, rows: Records) -> bool:
+    weight = 0.0
+    for place in range(len(rows)):
+        rows[place].tallied = place
+        weight += rows[place].weight
+    middle, reached = 0, rows[0].weight
+    while reached < weight / 2 * (1 - _TIE):
+        middle += 1
+        reached += rows[middle].weight
+    median = rows[middle].target
+    if reached <= weight / 2 * (1 + _TIE):
+        median = (median + rows[middle + 1].target) / 2
+    spread = 0.0
+    for place in range(len(rows)):
+        spread += rows[place].weight * abs(rows[place].target - median)
+    node.weight, node.value, node.spread, node.impurity = weight, median, spread, spread / weight
+    return bool(rows[0].target != rows[-1].target)

@@ -1,0 +1,296 @@
+"""The running sums on either side of every cut worth scoring.
+
+`cuts` has a column for each cut, and in its rows each side's weight, each side's statistic and,
+for absolute error, each side's median. `engine.train.criteria` turns them into scores.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from engine.arrays import Floats, Ints, Records
+from engine.kernel import inlined, kernel
+from engine.train.records import CLASS_LOGS, CLASS_SQUARES, MEDIANS, POISSON, TWO_CLASSES
+
+FIRST_WEIGHT, SECOND_WEIGHT, FIRST_STAT, SECOND_STAT, FIRST_MEDIAN, SECOND_MEDIAN = range(6)
+
+# Scores this close, relative to the node's impurity, are equal; or the order of summing would decide.
+_TIE = 1e-12
+_EPSILON = float(np.finfo(np.float64).eps)
+
+# x log x of the small whole numbers, which is all that unweighted entropy asks for at most nodes.
+_X_LOG_X = np.arange(4096) * np.log(np.maximum(np.arange(4096), 1))
+
+
+@kernel
+def tally(
+    rules: Records,
+    nodes: Records,
+    samples: Records,
+    trials: Records,
+    entries: Records,
+    runs: Records,
+    scratch: Any,
+    cuts: Floats,
+    cut_after: Ints,
+    contests: Ints,
+    tolerances: Floats,
+) -> tuple[int, int]:
+    """Returns how many cuts it wrote, and how many contests have one.
+
+    For each such contest, the rows of `contests` get its first cut, its number of cuts and its first run.
+    """
+    rule = rules[0]
+    classes, links = scratch
+    n_cuts = n_contests = 0
+    contest = totalled = -1
+    weight = total = 0.0
+    for index in range(len(runs)):
+        run = runs[index]
+        trial = trials[run.trial]
+        node, line = nodes[trial.node], entries[run.start : run.stop]
+        if trial.contest != totalled:  # every run of a node adds up to the same
+            totalled = trial.contest
+            weight, total = _totals(rule, line, classes[0, : node.n_classes])
+        first, stop = _allowed_cuts(rule, line, run.only_cut)
+        run.first_cut = end = n_cuts
+        if first < stop:
+            if rule.tally == MEDIANS:
+                rows = samples[node.start : node.stop]
+                end = _tally_medians(line, first, stop, rows, node.value, links, cuts, cut_after, n_cuts)
+            elif rule.tally == CLASS_SQUARES:
+                counts = classes[:, : node.n_classes]
+                end = _tally_classes(line, first, stop, weight, counts, cuts, cut_after, n_cuts, False, False)
+            elif rule.tally == CLASS_LOGS:
+                counts, whole = classes[:, : node.n_classes], rule.whole_weights
+                end = _tally_classes(line, first, stop, weight, counts, cuts, cut_after, n_cuts, True, whole)
+            elif rule.tally == TWO_CLASSES and not rule.monotonic:
+                end = _tally_sums(line, first, stop, weight, total, cuts, cut_after, n_cuts, True)
+            else:
+                end = _tally_sums(line, first, stop, weight, total, cuts, cut_after, n_cuts, False)
+        run.n_cuts = end - n_cuts
+        if end > n_cuts:
+            if trial.contest != contest:
+                contest = trial.contest
+                contests[0, n_contests], contests[2, n_contests] = n_cuts, index
+                tolerances[n_contests] = tolerance(rule, node)
+                n_contests += 1
+            contests[1, n_contests - 1] = end - contests[0, n_contests - 1]
+        n_cuts = end
+    return n_cuts, n_contests
+
+
+@kernel
+def tolerances_of(rules: Records, nodes: Records, chosen: Ints, tolerances: Floats) -> None:
+    for position, index in enumerate(chosen):
+        tolerances[position] = tolerance(rules[0], nodes[index])
+
+
+@inlined
+def tolerance(rule: Records, node: Records) -> Any:
+    # Class sums are not centred, so their scores also carry rounding in step with the node's weight.
+    rounding = _EPSILON * node.weight * (256 if rule.by_entropy else 8) if rule.tally >= TWO_CLASSES else 0.0
+    return _TIE * node.spread + rounding
+
+
+@inlined
+def _totals(rule: Records, line: Records, class_weights: Floats) -> tuple[float, float]:
+    weight = total = 0.0
+    for position in range(len(line)):
+        weight += line[position].weight
+        total += line[position].weight * line[position].tallied
+    if rule.tally > TWO_CLASSES:
+        class_weights[:] = 0
+        for position in range(len(line)):
+            class_weights[uint64(line[position].tallied)] += line[position].weight
+    return weight, total
+
+
+@inlined
+def _allowed_cuts(rule: Records, line: Records, only_cut: int) -> tuple[int, int]:
+    """The range of entries that a cut may follow, and leave enough on both sides."""
+    first, stop = 0, len(line) - 1
+    if rule.min_samples_leaf > 1 or rule.min_weight_leaf > 0 or rule.tally == POISSON:
+        first = _entries_for_a_leaf(rule, line, 0, 1) - 1
+        stop = len(line) - _entries_for_a_leaf(rule, line, len(line) - 1, -1)
+    return (first, stop) if only_cut < 0 else (max(first, only_cut), min(stop, only_cut + 1))
+
+
+@inlined
+def _entries_for_a_leaf(rule: Records, line: Records, start: int, step: int) -> int:
+    count, weight, positive = 0, 0.0, rule.tally != POISSON
+    for taken in range(len(line)):
+        entry = line[start + step * taken]
+        count += entry.count
+        weight += entry.weight
+        positive |= entry.tallied > -1  # a Poisson leaf may not predict 0, and a target of 0 is tallied as -1
+        if count >= rule.min_samples_leaf and weight >= rule.min_weight_leaf and positive:
+            return taken + 1
+    return len(line)
+
+
+@inlined
+def _worth_scoring(
+    line: Records, position: Any, last: Any, follows_cut: bool, by_class: bool
+) -> tuple[Any, Any]:
+    """Whether a cut can follow this entry, and whether it is one to score.
+
+    Impurity is concave along a stretch of one class, so a cut with a cut on either side of it, and
+    the same class between, cannot beat both.
+    """
+    entry, following = line[position], line[position + uint64(1)]
+    is_cut = entry.rank != following.rank
+    if not by_class:
+        return is_cut, is_cut
+    precedes_cut = following.rank != line[min(position + uint64(2), last)].rank
+    return is_cut, is_cut & ~(follows_cut & precedes_cut & (entry.tallied == following.tallied))
+
+
+@inlined
+def _tally_sums(
+    line: Records,
+    first: int,
+    stop: int,
+    weight: float,
+    total: float,
+    cuts: Floats,
+    cut_after: Ints,
+    start: int,
+    by_class: bool,
+) -> Any:
+    """The statistic is the sum of the tallied targets: centred ones, or 0 and 1 for two classes."""
+    first_weight = first_total = 0.0
+    for position in range(first):
+        first_weight += line[position].weight
+        first_total += line[position].weight * line[position].tallied
+    weights, stats = cuts[FIRST_WEIGHT], cuts[FIRST_STAT]
+    end, is_cut = uint64(start), False
+    for position in range(uint64(first), uint64(stop)):
+        entry = line[position]
+        first_weight += entry.weight
+        first_total += entry.weight * entry.tallied
+        # Always written, and kept only by moving on: there is no branch to guess.
+        weights[end], stats[end], cut_after[end] = first_weight, first_total, position
+        is_cut, scored = _worth_scoring(line, position, uint64(stop), is_cut, by_class)
+        end += uint64(scored)
+    other_weights, other_stats, least = cuts[SECOND_WEIGHT], cuts[SECOND_STAT], weight * _EPSILON
+    for cut in range(uint64(start), end):
+        other_weights[cut], other_stats[cut] = max(weight - weights[cut], least), total - stats[cut]
+    return np.int64(end)
+
+
+@inlined
+def _tally_classes(
+    line: Records,
+    first: int,
+    stop: int,
+    weight: float,
+    counts: Floats,
+    cuts: Floats,
+    cut_after: Ints,
+    start: int,
+    logs: bool,
+    whole: bool,
+) -> Any:
+    """The statistic is the sum over classes of w squared, or of w log w. An entry changes one term of it."""
+    totals, taken = counts[0], counts[1]
+    first_weight = first_stat = second_stat = 0.0
+    for slot in range(len(totals)):
+        taken[slot] = 0.0
+        second_stat += _term(totals[slot], logs, whole)
+    end, is_cut, least = uint64(start), False, weight * _EPSILON
+    for position in range(uint64(stop)):
+        entry = line[position]
+        own = uint64(np.int64(entry.tallied))
+        before = taken[own]
+        taken[own] = after = before + entry.weight
+        first_weight += entry.weight
+        first_stat += _term(after, logs, whole) - _term(before, logs, whole)
+        second_stat += _term(totals[own] - after, logs, whole) - _term(totals[own] - before, logs, whole)
+        cuts[FIRST_WEIGHT, end], cuts[SECOND_WEIGHT, end] = first_weight, max(weight - first_weight, least)
+        cuts[FIRST_STAT, end], cuts[SECOND_STAT, end], cut_after[end] = first_stat, second_stat, position
+        if position >= uint64(first):
+            is_cut, scored = _worth_scoring(line, position, uint64(stop), is_cut, True)
+            end += uint64(scored)
+    if not logs:
+        for cut in range(uint64(start), end):  # taking from a far larger sum may leave only its rounding
+            cuts[SECOND_STAT, cut] = min(cuts[SECOND_STAT, cut], cuts[SECOND_WEIGHT, cut] ** 2)
+    return np.int64(end)
+
+
+@inlined
+def _term(weight: float, logs: bool, whole: bool) -> Any:
+    if not logs:
+        return weight * weight
+    if whole and weight < len(_X_LOG_X):
+        return _X_LOG_X[uint64(np.int64(weight))]
+    return weight * np.log(weight) if weight > 0 else 0.0
+
+
+@inlined
+def _tally_medians(
+    line: Records,
+    first: int,
+    stop: int,
+    rows: Records,
+    centre: float,
+    links: Ints,
+    cuts: Floats,
+    cut_after: Ints,
+    start: int,
+) -> int:
+    """The statistic is the absolute error about the side's own median.
+
+    The node's rows are in order of target, and an entry is tallied as its place among them. Each
+    side starts as all of them, in a linked list. Taking a row out moves the median by a step or so.
+    """
+    end = start
+    for position in range(first, stop):
+        cut_after[end] = position
+        end += line[position].rank != line[position + 1].rank
+    lower, upper = links[0], links[1]
+    for side in range(2):
+        weight = total = 0.0
+        for place in range(len(rows)):
+            lower[place], upper[place] = place - 1, place + 1
+            weight += rows[place].weight
+            total += rows[place].weight * (rows[place].target - centre)
+        median, weight_below, total_below = 0, 0.0, 0.0
+        position, step = (0, 1) if side else (len(line) - 1, -1)
+        for passed in range(end - start):
+            cut = start + passed if side else end - 1 - passed
+            while (position <= cut_after[cut]) == bool(side):
+                place = int(line[position].tallied)
+                position += step
+                gone, amount = rows[place].weight, rows[place].weight * (rows[place].target - centre)
+                weight, total = weight - gone, total - amount
+                if place < median:
+                    weight_below, total_below = weight_below - gone, total_below - amount
+                if lower[place] >= 0:
+                    upper[lower[place]] = upper[place]
+                if upper[place] < len(rows):
+                    lower[upper[place]] = lower[place]
+                if place == median and upper[place] < len(rows):
+                    median = upper[place]
+                elif place == median:
+                    median = lower[place]
+                    weight_below -= rows[median].weight
+                    total_below -= rows[median].weight * (rows[median].target - centre)
+            half = weight / 2
+            while lower[median] >= 0 and weight_below >= half * (1 - _TIE):
+                median = lower[median]
+                weight_below -= rows[median].weight
+                total_below -= rows[median].weight * (rows[median].target - centre)
+            while upper[median] < len(rows) and weight_below + rows[median].weight < half * (1 - _TIE):
+                weight_below += rows[median].weight
+                total_below += rows[median].weight * (rows[median].target - centre)
+                median = upper[median]
+            value = rows[median].target
+            cuts[FIRST_WEIGHT + side, cut] = weight
+            cuts[FIRST_STAT + side, cut] = (
+                total - 2 * total_below + (value - centre) * (2 * weight_below - weight)
+            )
+            between = upper[median] < len(rows) and weight_below + rows[median].weight <= half * (1 + _TIE)
+            cuts[FIRST_MEDIAN + side, cut] = (value + rows[upper[median]].target) / 2 if between else value
+    return end

@@ -1,0 +1,36 @@
+"""Where between two neighbouring values a threshold goes."""
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.data.columns import MICROSECONDS_A_DAY
+
+_DIGITS = 15  # every decimal of this many digits survives the trip through a float64
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that a float64 holds exactly
+
+
+def midpoints(below: Floats, above: Floats) -> Floats:
+    """Halfway, at or above `below` and under `above`, as a person would write it.
+
+    The midpoint of two short decimals is a short decimal, but their float64 midpoint may be a last
+    bit away from it: 16.795000000000002. A decimal that close is taken in its place.
+    """
+    middle = below / 2 + above / 2  # their sum could overflow
+    size = np.maximum(np.abs(below), np.abs(above))
+    places = _DIGITS - 1 - np.floor(np.log10(size)).astype(np.intp)
+    usual = places.clip(0, len(_POWERS_OF_TEN) - 1)
+    scale = _POWERS_OF_TEN[usual]
+    short = np.rint(middle * scale) / scale
+    for position in (places != usual).nonzero()[0].tolist():
+        short[position] = round(float(middle[position]), max(int(places[position]), -293))
+    fits = (np.abs(short - middle) <= size * 2**-51) & (below <= short) & (short < above)
+    # Between adjacent doubles, the midpoint may round onto the upper one.
+    return np.where(fits, short, np.where((below <= middle) & (middle < above), middle, below)) + 0.0
+
+
+def whole_moments(thresholds: Floats, below: Floats, above: Floats) -> Floats:
+    """Datetime thresholds, rounded down to the day or second where both neighbours are that round."""
+    unit = np.ones(len(thresholds))
+    for size in (1_000_000, MICROSECONDS_A_DAY):
+        unit[(below % size == 0) & (above % size == 0)] = size
+    return thresholds - thresholds % unit
