@@ -178,7 +178,7 @@ def _decimal_mark(
         return column.numerals.evident_mark
     if column.numerals.is_marked and delimiter != ",":  # the file's other numbers may show its habit
         written = (other for other in numbers if other.raw.values.dtype == pl.String)
-        shown = {mark for other in written if (mark := other.numerals.evident_mark)}
+        shown = {evident for other in written if (evident := other.numerals.evident_mark)}
         if len(shown) == 1:
             return shown.pop()
     return column.usual_mark()
