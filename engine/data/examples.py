@@ -46,6 +46,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.target)
 
+    @property
+    def task(self) -> Task:
+        return "regression" if self.classes is None else "classification"
+
     def take(self, rows: Ints) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         by_column = self.values.flags.f_contiguous

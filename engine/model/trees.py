@@ -41,6 +41,15 @@ class ClassCounts:
     def impurity(self) -> Floats:
         return class_impurities(self.criterion, self.weights, self.sizes)
 
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes
+
+    @cached_property
+    def sparse_outputs(self) -> tuple[Ints, Ints, Floats]:
+        """Where each node's outputs start, their columns, and their amounts."""
+        return self.offsets, self.codes, self.weights / self.weight.repeat(self.sizes)
+
     def dense(self) -> Floats:
         """(nodes, classes)"""
         counts = np.zeros((len(self.sizes), self.n_classes))
@@ -63,6 +72,12 @@ class Averages:
     weight: Floats
     value: Floats
     impurity: Floats
+
+    n_outputs = 1
+
+    @cached_property
+    def sparse_outputs(self) -> tuple[Ints, Ints, Floats]:
+        return np.arange(len(self.value) + 1), np.zeros(len(self.value), np.int32), self.value
 
     def outputs(self) -> Floats:
         return self.value[:, None]

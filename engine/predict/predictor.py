@@ -48,17 +48,20 @@ class Predictor:
         """(trees, rows): the node where each row ends, counted across all the trees."""
         return np.hstack(self.by_chunk(lambda router, chunk, _: router.leaves(chunk), values))
 
-    def intervals(self, values: Floats, coverage: float) -> Floats:
-        """(rows, 2): the ends of a range that holds the target for that share of new rows."""
+    def intervals(self, values: Floats, coverage: float | Floats) -> Floats:
+        """(rows, 2): the ends of a range that holds the target for that share of new rows.
+
+        A column of coverages gives (coverages, rows, 2).
+        """
         calibration = self.model.calibration
         if calibration is None:
             message = "Only a regression forest trained on enough rows gives an interval. Leave interval out."
             raise InputError("no_intervals", message)
-        if not 0 < coverage < 1:
+        if not np.all((coverage > 0) & (coverage < 1)):
             raise InputError("invalid_parameter", f"interval must be between 0 and 1, not {coverage}.")
         misses = calibration.misses
         # The conformal rank: it counts the new row too, which matters when there are few.
-        miss = misses[min(math.ceil(coverage * (len(misses) + 1)), len(misses)) - 1]
+        miss = misses[np.minimum(np.ceil(coverage * (len(misses) + 1)), len(misses)).astype(np.intp) - 1]
         leaf_values = self.model.trees.outcomes.outputs()[:, 0]
 
         def deviation(router: Router, chunk: Floats, _: slice) -> Floats:
@@ -67,7 +70,7 @@ class Predictor:
 
         reach = miss * (np.concatenate(self.by_chunk(deviation, values)) + calibration.floor)
         centre = self.outputs(values)
-        return np.column_stack([centre - reach, centre + reach])
+        return np.stack([centre - reach, centre + reach], axis=-1)
 
     def by_chunk(self, work: Callable[[Router, Floats, slice], Any], values: Floats) -> list[Any]:
         """`work` of the router, a chunk of rows and its span. Spans start at multiples of 8."""

@@ -11,7 +11,7 @@ from numpy import uint32, uint64
 
 from engine.arrays import Floats, Ints, Records
 from engine.kernel import allocating_kernel, inlined, kernel
-from engine.model.trees import ClassCounts, Trees
+from engine.model.trees import Trees
 
 # A branch holds its threshold, its first child, and `feature << 5 | flags`. A leaf holds its first
 # output, that output's column, and `how many more outputs << 5`. `mask` overlays `number`.
@@ -34,15 +34,7 @@ class Router:
     """Trees, packed for prediction. Values are C-ordered (rows, features)."""
 
     def __init__(self, trees: Trees) -> None:
-        outcomes = trees.outcomes
-        n_nodes = len(trees.n_children)
-        if isinstance(outcomes, ClassCounts):
-            self.n_outputs = outcomes.n_classes
-            shares = outcomes.weights / outcomes.weight.repeat(outcomes.sizes)
-            self._outputs = (outcomes.offsets, outcomes.codes, shares)
-        else:
-            self.n_outputs = 1
-            self._outputs = (np.arange(n_nodes + 1), np.zeros(n_nodes, np.int32), outcomes.value)
+        self.n_outputs, self._outputs = trees.outcomes.n_outputs, trees.outcomes.sparse_outputs
         self._roots = trees.roots
         self._lists = (
             trees.n_children,
@@ -51,7 +43,7 @@ class Router:
             trees.level_codes,
             trees.level_children,
         )
-        self._nodes = np.empty(n_nodes, _NODE)
+        self._nodes = np.empty(len(trees.n_children), _NODE)
         self._only_numbers = not len(trees.level_codes)
         _pack(self._nodes, trees.first_child, trees.feature, trees.threshold, self._lists, self._outputs)
 
@@ -72,7 +64,7 @@ class Router:
 
     def _walk(self, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
         plain = self._only_numbers and not np.isnan(values).any()
-        _walk(self._nodes, self._roots, self._lists, self._outputs, plain, values, left_out, leaves, sums)
+        walk(self._nodes, self._roots, self._lists, self._outputs, plain, values, left_out, leaves, sums)
 
 
 @kernel
@@ -106,7 +98,7 @@ def _pack(
 
 
 @allocating_kernel
-def _walk(
+def walk(
     nodes: Records,
     roots: Ints,
     lists: Any,

@@ -55,6 +55,13 @@ def grow(
     return assemble(setting, pieces, len(roots))
 
 
+def best_score(setting: Setting, root: Root, pool: Ints) -> float:
+    """What the root's split is ranked by, where there is one. Only scores at one node compare."""
+    growth = _Growth(setting, [root], pool, Pieces(), None)
+    with borrow_workspace(growth.batch.room) as space:
+        return float(best_splits(growth.batch, growth.top, np.tile(pool, 2), space, 1).splits["score"][0])
+
+
 class _Growth:
     def __init__(
         self,

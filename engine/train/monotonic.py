@@ -25,16 +25,23 @@ def forbidden_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, c
 
 
 def bound_children(layer: Layer, splits: Records, directions: Ints, children: Records) -> Floats:
-    """The children's bounds, (2, children). Their values are held within them."""
+    """The children's bounds. Their values are held within them."""
     assert layer.bounds is not None
-    bounds = layer.bounds[:, splits["node"]].repeat(2, axis=1)
     values = children["value"]
-    middle = ((values[::2] + values[1::2]) / 2).clip(*bounds[:, ::2])
-    direction = np.where(splits["threshold"] == PRESENT, 0, directions[splits["feature"]])
-    bound = np.flatnonzero(direction)
-    rising = direction[bound] > 0
-    bounds[1, 2 * bound + ~rising] = bounds[0, 2 * bound + rising] = middle[bound]
+    bounds = child_bounds(
+        layer.bounds[:, splits["node"]], directions[splits["feature"]], splits["threshold"], values
+    )
     values[:] = values.clip(*bounds)
+    return bounds
+
+
+def child_bounds(bounds: Floats, directions: Ints, thresholds: Floats, child_values: Floats) -> Floats:
+    """From (2, splits) to (2, children). Present against missing is no order, and bounds nothing."""
+    middle = ((child_values[::2] + child_values[1::2]) / 2).clip(*bounds)
+    bound = np.flatnonzero((directions != 0) & (thresholds != PRESENT))
+    rising = directions[bound] > 0
+    bounds = bounds.repeat(2, axis=1)
+    bounds[1, 2 * bound + ~rising] = bounds[0, 2 * bound + rising] = middle[bound]
     return bounds
 
 

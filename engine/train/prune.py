@@ -5,6 +5,7 @@ both prune here, which is why one tree can answer a whole grid.
 """
 
 import heapq
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ _ALPHA_TIE = 1e-9
 class PruningPath(NamedTuple):
     """The trees that a rising ccp_alpha leaves, each under the least alpha that gives it."""
 
-    alphas: Floats
+    ccp_alphas: Floats
     leaves: Ints
     impurities: Floats
 
@@ -35,7 +36,7 @@ class Pruner:
     def __init__(self, trees: Trees, n_rows: int) -> None:
         self.trees, self._n_rows = trees, n_rows
 
-    def branches(self, candidates: list[GrowthParams]) -> Mask:
+    def branches(self, candidates: Sequence[GrowthParams]) -> Mask:
         """(candidates, nodes): the nodes that stay split.
 
         The order matters: limits first, then best-first growth on what is left, then cost-complexity.

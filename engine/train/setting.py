@@ -1,7 +1,7 @@
 """Parameters and training rows, turned into what the kernels read."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -118,6 +118,16 @@ class Setting:
             params.splitter == "multiway",
             bool((ranked.categorical | ranked.has_missing).any()),
             bool(features["many_levels"].any()),
+        )
+
+    def for_stumps(self) -> Self:
+        """For one split on one feature, at a node of any size. The limits on leaves still hold."""
+        rules, features = self.rules.copy(), self.features.copy()
+        rules["n_drawn"], rules["max_depth"], rules["min_samples_split"] = 1, 1, 2
+        features["presorted"] = -1
+        params = replace(self.params, max_leaf_nodes=None, min_impurity_decrease=0.0)
+        return replace(
+            self, params=params, rules=rules, features=features, presorted=self.presorted[:0], n_drawn=1
         )
 
 

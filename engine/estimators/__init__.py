@@ -1,0 +1,1 @@
+"""The engine behind scikit-learn's conventions, without needing scikit-learn."""

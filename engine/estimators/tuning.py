@@ -1,0 +1,63 @@
+"""Cross-validation and search for estimators, on the same code as the service's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from engine.data.examples import Examples
+from engine.estimators.base import Estimator
+from engine.selection.experiment import Outcome, run_experiment
+from engine.selection.plans import Folds
+from engine.selection.space import candidates
+
+
+class SearchResult(NamedTuple):
+    best_estimator: Any  # refitted on all the rows
+    best_params: dict[str, Any]
+    best_score: float
+    results: list[dict[str, Any]]  # `{params, scores, mean, std, rank}`, best first
+
+
+def cross_validate(
+    estimator: Estimator,
+    X: Any,
+    y: Any,
+    *,
+    cv: int | Folds = 5,
+    scoring: str | None = None,
+    sample_weight: Any = None,
+) -> dict[str, Any]:
+    """`scoring`, `scores`, `mean`, `std`, `train_scores`, `fit_seconds` and `score_seconds`."""
+    return dict(_run(estimator, X, y, sample_weight, cv, scoring=scoring).metrics["cv"])
+
+
+def search(
+    estimator: Estimator,
+    space: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    strategy: str = "grid",
+    n_iter: int = 10,
+    seed: int = 0,
+    cv: int | Folds = 5,
+    scoring: str | None = None,
+    sample_weight: Any = None,
+) -> SearchResult:
+    """Tries the candidates of `space`, as `engine.selection.space` reads it, on top of the estimator's own."""
+    drawn = candidates(strategy, space, n_iter, seed)
+    outcome = _run(estimator, X, y, sample_weight, cv, scoring=scoring, candidates=drawn)
+    ranking = outcome.search
+    assert ranking is not None
+    best = replace(estimator, **ranking.best_params).adopt(outcome.model, X)
+    return SearchResult(best, ranking.best_params, ranking.best_score, ranking.results)
+
+
+def _run(
+    estimator: Estimator, X: Any, y: Any, sample_weight: Any, cv: int | Folds, **options: Any
+) -> Outcome:
+    examples = Examples.from_frame(X, y, estimator.task, sample_weight)
+    folds = cv if isinstance(cv, Folds) else Folds(cv)
+    return run_experiment(
+        examples, estimator.algorithm, estimator.engine_params(), cv=folds, n_jobs=estimator.n_jobs, **options
+    )

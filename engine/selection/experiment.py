@@ -1,0 +1,130 @@
+"""One whole training: set rows aside, choose parameters if asked, fit, and measure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from engine.data.examples import Examples
+from engine.errors import InputError, Notice
+from engine.model.model import Model
+from engine.params import AnyTreeParams, ForestParams, Params, make_params
+from engine.predict import Predictor
+from engine.selection.metrics import check_scoring
+from engine.selection.out_of_bag import OutOfBag, trial_calibration
+from engine.selection.plans import Folds, Holdout
+from engine.selection.search import Ranking, pruning_steps, rank, score_candidates
+from engine.selection.splitting import fold_rows, set_aside
+from engine.selection.validation import cross_validate, scores_on
+from engine.threads import thread_count
+from engine.train.fit import fit
+from engine.train.grow import Progress
+from engine.train.ranking import Ranked
+
+_COVERAGES = (0.5, 0.8, 0.9, 0.95)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model
+    metrics: dict[str, Any]  # `train`, and `test`, `oob` and `cv` where they apply
+    notices: list[Notice]
+    search: Ranking | None
+
+
+def run_experiment(
+    examples: Examples,
+    algorithm: str,
+    params: Mapping[str, Any],
+    *,
+    holdout: Holdout | None = None,
+    cv: Folds | None = None,
+    candidates: Sequence[Mapping[str, Any]] | None = None,
+    scoring: str | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """With `candidates`, each is tried on top of `params`, and the winner is the one that is fitted.
+
+    The test rows are set aside first and touch nothing but the test metrics.
+    """
+    threads = thread_count(n_jobs)
+    train, test, notices = set_aside(examples, holdout)
+    scoring = check_scoring(scoring, train.task)
+    checked = [
+        make_params(algorithm, {**params, **each}, train.features, train.classes)
+        for each in candidates or [{}]
+    ]
+    chooses_alpha = any(getattr(each, "ccp_alpha", 0) == "cv" for each in checked)
+    if chooses_alpha and candidates:
+        raise InputError("invalid_parameter", "A search cannot take ccp_alpha 'cv'. Search over its values.")
+    chooses = bool(chooses_alpha or candidates)
+    folds, fold_notices = fold_rows(train, cv or Folds()) if cv or chooses else ([], [])
+    choosing, validating, fitting = _stages(progress, 3 * len(folds) * chooses, len(folds) * bool(cv), 1.2)
+
+    ranked = Ranked.of(train, threads)
+    chosen, ranking = checked[0], None
+    if candidates:
+        ranking = rank(
+            candidates, score_candidates(ranked, checked, folds, scoring, threads, choosing), scoring
+        )
+        chosen = make_params(algorithm, {**params, **ranking.best_params}, train.features, train.classes)
+    elif chooses_alpha:
+        unpruned = cast(AnyTreeParams, chosen)
+        chosen = replace(
+            unpruned, ccp_alpha=pruning_steps(ranked, unpruned, folds, scoring, threads, choosing)[1]
+        )
+    validation = {"cv": cross_validate(ranked, chosen, folds, scoring, threads, validating)} if cv else {}
+
+    predictor = Predictor(fit(ranked, chosen, None, threads, fitting), threads)
+    metrics = {"train": scores_on(predictor, train).report()} | _measure_forest(
+        ranked, chosen, predictor, threads
+    )
+    if test:
+        metrics["test"] = scores_on(predictor, test).report() | _interval_coverage(predictor, test)
+    notices = list(dict.fromkeys([*notices, *fold_notices, *_untrained_classes(train)]))
+    return Outcome(predictor.model, metrics | validation, notices, ranking)
+
+
+def _stages(progress: Progress | None, *efforts: float) -> list[Progress | None]:
+    """A callback for each stage, that reports its own progress as part of the whole's."""
+    if progress is None:
+        return [None] * len(efforts)
+
+    def stage(before: float, effort: float) -> Progress:
+        return lambda done: progress(0.98 * (before + done * effort) / sum(efforts))
+
+    return [stage(sum(efforts[:position]), effort) for position, effort in enumerate(efforts)]
+
+
+def _measure_forest(ranked: Ranked, params: Params, predictor: Predictor, threads: int) -> dict[str, Any]:
+    """A forest's out-of-bag metrics. A regression forest's intervals are calibrated on the way."""
+    if not isinstance(params, ForestParams):
+        return {}
+    regression = ranked.examples.classes is None
+    bag = (
+        OutOfBag(ranked, params, predictor) if params.bootstrap and (params.oob_score or regression) else None
+    )
+    if regression:
+        calibration = bag.calibration() if bag else trial_calibration(ranked, params, threads)
+        predictor.model = replace(predictor.model, calibration=calibration)
+    scores = bag.scores() if bag and params.oob_score else None
+    return {"oob": scores.report()} if scores else {}
+
+
+def _interval_coverage(predictor: Predictor, test: Examples) -> dict[str, Any]:
+    if predictor.model.calibration is None:
+        return {}
+    ends = predictor.intervals(test.values, np.array(_COVERAGES)[:, None])
+    held = ((ends[..., 0] <= test.target) & (test.target <= ends[..., 1])).mean(axis=1)
+    return {"interval_coverage": dict(zip(map(str, _COVERAGES), held.tolist(), strict=True))}
+
+
+def _untrained_classes(train: Examples) -> list[Notice]:
+    if train.classes is None:
+        return []
+    counts = np.bincount(train.target.astype(np.intp), minlength=len(train.classes))
+    absent = [label for label, count in zip(train.classes, counts, strict=True) if not count]
+    message = f"No training row has the class {', '.join(map(repr, absent[:5]))}, so it is never predicted."
+    return [Notice("untrained_class", message)] if absent else []

@@ -1,0 +1,152 @@
+"""Metrics, as scikit-learn defines them. One that the rows leave undefined is None."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.data.columns import Label, Task
+from engine.data.examples import MAX_TARGET, check_numbers, check_weights, one_a_row
+from engine.errors import InputError
+from engine.model.model import Model
+from engine.predict import Predictor
+
+_AVERAGED = [
+    f"{rate}_{average}" for rate in ("precision", "recall", "f1") for average in ("macro", "weighted")
+]
+METRICS: dict[Task, list[str]] = {
+    "classification": ["accuracy", "balanced_accuracy", *_AVERAGED, "log_loss", "roc_auc"],
+    "regression": ["r2", "rmse", "mae"],
+}
+LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
+# These are a function of one mean over rows, so a tree's follow from sums at its nodes.
+ADDITIVE = ("accuracy", "log_loss", "r2", "rmse", "mae")
+
+_EPSILON = np.finfo(np.float64).eps
+
+
+def check_scoring(scoring: str | None, task: Task) -> str:
+    """The metric to choose by: accuracy or r2 unless given."""
+    if scoring is not None and scoring not in METRICS[task]:
+        message = f"scoring for {task} must be one of {', '.join(METRICS[task])}, not {scoring!r}."
+        raise InputError("invalid_parameter", message)
+    return scoring or METRICS[task][0]
+
+
+def evaluate(model: Model, values: Floats, labels: Any, weights: Any = None) -> dict[str, Any]:
+    """Every metric of a model on encoded rows and their labels."""
+    return judge(Predictor(model), values, labels, weights).report()
+
+
+def judge(predictor: Predictor, values: Floats, labels: Any, weights: Any = None) -> "Scores":
+    """A label that the model has never seen counts as a class that it gives no chance."""
+    if not len(values):
+        raise InputError("empty_table", "There are no labelled rows to evaluate on.")
+    labels = one_a_row(labels, len(values), "target")
+    weights = None if weights is None else check_weights(weights, len(values))
+    outputs, classes = predictor.outputs(values), predictor.model.classes
+    if classes is None:
+        return Scores(check_numbers(labels, "target", -MAX_TARGET, MAX_TARGET), outputs, None, weights)
+    positions = {label: position for position, label in enumerate(classes)}
+    target = np.array([positions.setdefault(label, len(positions)) for label in labels.tolist()], np.float64)
+    return Scores(
+        target, np.pad(outputs, ((0, 0), (0, len(positions) - len(classes)))), tuple(positions), weights
+    )
+
+
+def row_terms(metric: str, target: Floats, outputs: Floats) -> Floats:
+    """What each row adds to one of the `ADDITIVE` metrics."""
+    if metric == "accuracy":
+        return np.asarray(outputs.argmax(axis=1) == target, np.float64)
+    if metric == "log_loss":
+        return -np.log(outputs[np.arange(len(target)), target.astype(np.intp)].clip(_EPSILON, 1 - _EPSILON))
+    return np.abs(outputs - target) if metric == "mae" else (outputs - target) ** 2
+
+
+def from_mean_term(metric: str, means: Floats, target: Floats, weights: Floats | None) -> Floats:
+    if metric == "rmse":
+        return np.sqrt(means)
+    if metric != "r2":
+        return means
+    if len(target) < 2:
+        return np.full_like(means, np.nan)
+    shifted = target - target[0]  # a constant target must have a variance of exactly 0
+    variance = np.average((shifted - np.average(shifted, weights=weights)) ** 2, weights=weights)
+    with np.errstate(over="ignore"):
+        return np.asarray(1 - means / variance if variance else means == 0, np.float64)
+
+
+class Scores:
+    """How well `outputs`, as a `Predictor` gives them, meet an encoded target."""
+
+    def __init__(
+        self, target: Floats, outputs: Floats, classes: Sequence[Label] | None, weights: Floats | None
+    ) -> None:
+        self._target, self._outputs, self._classes, self._weights = target, outputs, classes, weights
+
+    def metric(self, name: str) -> float:
+        """NaN where undefined."""
+        if name in ADDITIVE:
+            mean = np.average(row_terms(name, self._target, self._outputs), weights=self._weights)
+            return float(from_mean_term(name, np.asarray(mean), self._target, self._weights))
+        if name == "roc_auc":
+            return self._roc_auc()
+        support, predicted = self._confusion.sum(axis=1), self._confusion.sum(axis=0)
+        if name == "balanced_accuracy":
+            return float(self._rates["recall"][support > 0].mean())
+        rate, average = name.split("_")
+        return float(
+            np.average(
+                self._rates[rate], weights=support if average == "weighted" else support + predicted > 0
+            )
+        )
+
+    def report(self) -> dict[str, Any]:
+        task: Task = "regression" if self._classes is None else "classification"
+        report: dict[str, Any] = {"n_rows": len(self._target)}
+        report |= {name: finite_or_none(self.metric(name)) for name in METRICS[task]}
+        if self._classes is not None:
+            columns = {**self._rates, "support": self._confusion.sum(axis=1)}
+            rows = zip(self._classes, *(column.tolist() for column in columns.values()), strict=True)
+            report["confusion_matrix"] = self._confusion.tolist()
+            report["per_class"] = [dict(zip(("class", *columns), row, strict=True)) for row in rows]
+        return report
+
+    @cached_property
+    def _confusion(self) -> Any:
+        """True classes down, predicted ones across."""
+        size = self._outputs.shape[1]
+        cells = self._target.astype(np.intp) * size + self._outputs.argmax(axis=1)
+        return np.bincount(cells, self._weights, size * size).reshape(size, size)
+
+    @cached_property
+    def _rates(self) -> dict[str, Floats]:
+        right, support, predicted = self._confusion.diagonal(), self._confusion.sum(1), self._confusion.sum(0)
+        wholes = {"precision": predicted, "recall": support, "f1": (support + predicted) / 2}
+        return {name: right / np.where(whole > 0, whole, 1) for name, whole in wholes.items()}
+
+    def _roc_auc(self) -> float:
+        """With more than two classes, the plain mean of each present class against the rest."""
+        present = np.flatnonzero(self._confusion.sum(axis=1))
+        if len(present) < 2:
+            return np.nan
+        judged = present[1:] if self._outputs.shape[1] == 2 else present
+        return float(np.mean([self._area(self._outputs[:, code], self._target == code) for code in judged]))
+
+    def _area(self, chances: Floats, positive: Any) -> float:
+        """The chance that a positive row outranks a negative one, a tie counting half."""
+        weights = np.ones(len(chances)) if self._weights is None else self._weights
+        # Trees give most rows no chance of most classes, and those rows need no sorting.
+        some = chances > 0
+        rank = np.zeros(len(chances), np.intp)
+        rank[some] = np.unique(chances[some], return_inverse=True)[1] + 1
+        negatives, positives = np.bincount(2 * rank + positive, weights, 2 * rank.max() + 2).reshape(-1, 2).T
+        return float(
+            (positives * (negatives.cumsum() - negatives / 2)).sum() / positives.sum() / negatives.sum()
+        )
+
+
+def finite_or_none(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None

@@ -1,0 +1,22 @@
+"""A few tiny trainings that between them call every kernel."""
+
+import numpy as np
+
+from engine.data.examples import Examples
+from engine.explain.nodes import tree_nodes
+from engine.model.format import dumps, loads
+from engine.selection.experiment import run_experiment
+from engine.selection.plans import Folds, Holdout
+
+
+def rehearse() -> None:
+    rng = np.random.default_rng(0)
+    table = np.array([rng.random(100), rng.choice(["a", "b", "c"], 100).astype(object)], object).T
+    classes = Examples.from_frame(table, rng.integers(3, size=100), "classification")
+    amounts = Examples.from_frame(table, rng.random(100), "regression")
+    folds, candidates = Folds(2), [{"max_leaf_nodes": 4, "ccp_alpha": 1e-9}]
+    for outcome in (
+        run_experiment(classes, "id3", {}, holdout=Holdout(), cv=folds, candidates=candidates),
+        run_experiment(amounts, "random_forest", {"n_estimators": 2}, cv=folds, candidates=candidates),
+    ):
+        tree_nodes(loads(dumps(outcome.model)))

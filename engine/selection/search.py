@@ -1,0 +1,113 @@
+"""Choosing among candidates by cross-validation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import InputError
+from engine.params import AnyTreeParams, LogisticParams, Params
+from engine.predict import Predictor
+from engine.selection.metrics import LOWER_IS_BETTER
+from engine.selection.shared import SHARED_PARAMS, shared_scores
+from engine.selection.splitting import Split
+from engine.selection.validation import run_fits, scores_on, summaries
+from engine.train.fit import fit, fit_trees
+from engine.train.grow import Progress
+from engine.train.prune import Pruner
+from engine.train.ranking import Ranked
+from engine.train.setting import Setting
+
+MAX_PRUNING_STEPS = 1000
+
+
+class Ranking(NamedTuple):
+    """`results` holds `{params, scores, mean, std, rank}` for each candidate, best first."""
+
+    results: list[dict[str, Any]]
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        return dict(self.results[0]["params"])
+
+    @property
+    def best_score(self) -> float:
+        return float(self.results[0]["mean"])
+
+
+def score_candidates(
+    ranked: Ranked,
+    candidates: Sequence[Params],
+    folds: list[Split],
+    scoring: str,
+    threads: int,
+    progress: Progress | None = None,
+) -> Floats:
+    """(candidates, folds). Candidates that can share a growth do."""
+    names = [name for name in vars(candidates[0]) if name not in SHARED_PARAMS]
+    groups: dict[str, list[int]] = {}
+    for position, params in enumerate(candidates):
+        groups.setdefault(repr([getattr(params, name) for name in names]), []).append(position)
+    scores = np.empty((len(candidates), len(folds)))
+
+    def score_group(task: tuple[list[int], int], own_threads: int) -> None:
+        positions, fold = task
+        group, split = [candidates[position] for position in positions], folds[fold]
+        if isinstance(group[0], LogisticParams):
+            predictor = Predictor(fit(ranked, group[0], split.train))
+            scores[positions, fold] = scores_on(predictor, ranked.examples.take(split.test)).metric(scoring)
+        else:
+            scores[positions, fold] = shared_scores(ranked, cast(Any, group), split, scoring, own_threads)
+
+    tasks = [(positions, fold) for positions in groups.values() for fold in range(len(folds))]
+    run_fits(score_group, tasks, ranked, candidates[0], threads, progress)
+    return scores
+
+
+def rank(candidates: Sequence[Mapping[str, Any]], scores: Floats, scoring: str) -> Ranking:
+    """Equal means share a rank, and keep the candidates' order."""
+    rows = summaries(scores)
+    means = np.array([row["mean"] for row in rows], np.float64)
+    if np.isnan(means).all():
+        raise InputError("no_scores", f"No fold holds enough rows or classes for {scoring}. Use fewer folds.")
+    badness = np.nan_to_num(means if scoring in LOWER_IS_BETTER else -means, nan=np.inf)
+    # Equal fold scores in another order may add up differently in the last bits.
+    fraction, exponent = np.frexp(badness)
+    badness = np.ldexp(fraction.round(13), exponent)
+    order = badness.argsort(kind="stable")
+    ranks = badness[order].searchsorted(badness[order]) + 1
+    return Ranking(
+        [
+            {"params": dict(candidates[position]), **rows[position], "rank": place}
+            for position, place in zip(order.tolist(), ranks.tolist(), strict=True)
+        ]
+    )
+
+
+def pruning_steps(
+    ranked: Ranked,
+    params: AnyTreeParams,
+    folds: list[Split],
+    scoring: str,
+    threads: int,
+    progress: Progress | None = None,
+) -> tuple[list[dict[str, Any]], float]:
+    """A single tree's cost-complexity path with each step's cross-validated score, and the best alpha.
+
+    Among equal scores the smallest tree is best.
+    """
+    setting = Setting.of(ranked, None, replace(params, ccp_alpha=0.0))
+    path = Pruner(fit_trees(setting, threads), len(setting.rows)).path()
+    steps = np.arange(len(path.ccp_alphas))
+    if len(steps) > MAX_PRUNING_STEPS:  # steps among small trees matter most, so they are thinned least
+        steps = np.unique(len(steps) - np.geomspace(1, len(steps), MAX_PRUNING_STEPS).round().astype(np.intp))
+    alphas, leaves, impurities = (column[steps].tolist() for column in path)
+    candidates = [replace(params, ccp_alpha=alpha) for alpha in alphas]
+    scores = score_candidates(ranked, candidates, folds, scoring, threads, progress)
+    table = [
+        {"alpha": alpha, "leaves": n_leaves, "impurity": impurity, "score": row["mean"], "std": row["std"]}
+        for alpha, n_leaves, impurity, row in zip(alphas, leaves, impurities, summaries(scores), strict=True)
+    ]
+    return table, rank(table[::-1], scores[::-1], scoring).best_params["alpha"]
