@@ -1,6 +1,7 @@
 """Storing, finding and deleting datasets."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -19,15 +20,16 @@ MAX_DEFAULT_NAME = 100
 
 def create_dataset(database: Database, upload: Upload, options: UploadOptions) -> Dataset:
     table = read_table(upload, options)
-    parquet = io.BytesIO()
-    table.frame.write_parquet(parquet, compression="lz4", statistics=False)
+    with ThreadPoolExecutor(1) as pool:  # storing mostly waits for the disk, so profile meanwhile
+        profiles = pool.submit(profile_columns, table)
+        blob_id = _store(database, table.frame)
     row = DatasetRow(
         name=options.name or _default_name(upload.filename),
         n_rows=table.frame.height,
-        columns=[profile.model_dump(mode="json") for profile in profile_columns(table)],
+        columns=[profile.model_dump(mode="json") for profile in profiles.result()],
         format=table.format.model_dump(mode="json"),
         warnings=as_messages(table.warnings),
-        blob_id=write_blob(database, parquet.getbuffer()),
+        blob_id=blob_id,
     )
     with database.writing() as session:
         session.add(row)
@@ -61,6 +63,12 @@ def read_rows(database: Database, key: str, offset: int, limit: int) -> dict[str
 def load_table(database: Database, row: DatasetRow) -> Table:
     frame = pl.read_parquet(read_blob(database, row.blob_id))
     return Table(frame, TableFormat.model_validate(row.format), warnings=[])
+
+
+def _store(database: Database, frame: pl.DataFrame) -> str:
+    parquet = io.BytesIO()
+    frame.write_parquet(parquet, compression="lz4", statistics=False)
+    return write_blob(database, parquet.getbuffer())
 
 
 def _default_name(filename: str | None) -> str:

@@ -14,8 +14,8 @@ router = strict_router("/v1/models/{ref}", "explanations")
 
 Index = Annotated[int, Query(ge=0, lt=2**31, description="Which tree of a forest.")]
 Format = Annotated[Literal["json"], Query(description="The reply's format.")]
-OtherRows = Annotated[
-    Key | None, Query(description="Use all of this dataset, not the model's training rows.")
+SameRows = Annotated[
+    Key | None, Query(description="The training table uploaded again, if the first is gone.")
 ]
 
 
@@ -37,7 +37,7 @@ async def get_splits(
     ref: ModelRef,
     node: Annotated[int, Path(ge=0, lt=2**31, description="A node's id.", openapi_examples=example(0))],
     index: Index = 0,
-    dataset_id: OtherRows = None,
+    dataset_id: SameRows = None,
     wait: Wait = DEFAULT_WAIT,
 ) -> Response:
     """Why a node split as it did: each feature's best split there, best first."""
@@ -47,7 +47,7 @@ async def get_splits(
 
 @router.get("/pruning", response_model=Pruning)
 async def get_pruning(
-    service: Service, ref: ModelRef, dataset_id: OtherRows = None, wait: Wait = DEFAULT_WAIT
+    service: Service, ref: ModelRef, dataset_id: SameRows = None, wait: Wait = DEFAULT_WAIT
 ) -> Response:
     """The cost-complexity path: each alpha, the leaves it leaves, and its cross-validated score."""
     question = explanations.Question("pruning", ref, dataset_id, {})

@@ -1,6 +1,6 @@
 """Explanations on the wire."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -24,6 +24,7 @@ class Node(BaseModel):
     prediction: Label
     split: Split | None = Field(description="null for a leaf.")
     children: list[int]
+    truncated: bool = Field(default=False, description="A branch that `max_depth` shows as a leaf.")
 
 
 class Tree(BaseModel):
@@ -32,9 +33,11 @@ class Tree(BaseModel):
 
 class CandidateSplit(BaseModel):
     feature: str
-    split: Split
+    split: Split = Field(description="Its `missing` is a position among the children, not an id.")
     children_impurity: float
     gain: float = Field(description="The drop in impurity at this node.")
+    gain_ratio: float | None = Field(default=None, description="Under the criterion of that name.")
+    chosen: bool
 
 
 class Splits(BaseModel):
@@ -42,8 +45,18 @@ class Splits(BaseModel):
     items: list[CandidateSplit]
 
 
+class PruningStep(BaseModel):
+    alpha: float
+    leaves: int
+    impurity: float
+    score: float | None = Field(description="The mean over the folds.")
+    std: float | None
+
+
 class Pruning(BaseModel):
-    items: list[dict[str, Any]]
+    scoring: str
+    best_alpha: float = Field(description='What `"ccp_alpha": "cv"` chooses.')
+    items: list[PruningStep]
 
 
 class FeatureImportance(BaseModel):

@@ -1,7 +1,6 @@
 """The rows of a table that have a target, as training, evaluation and inspection all need them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,6 +10,7 @@ from app.models.columns import infer_task, is_whole
 from app.tables import ColumnFormat, Table
 from app.tables.wording import counted, quoted
 from engine.data.columns import Task
+from engine.data.examples import Examples
 from engine.errors import InputError, Notice
 
 
@@ -22,12 +22,11 @@ class Labelled:
     weights: NDArray[np.float64] | None
     notices: list[Notice]
 
-    @property
-    def labels(self) -> NDArray[Any]:
-        return self.target.to_numpy()
-
     def columns(self, names: list[str]) -> pl.DataFrame:
         return pl.DataFrame([self.frame.get_column(name) for name in names])
+
+    def examples(self, features: list[str]) -> Examples:
+        return Examples.from_frame(self.columns(features), self.target.to_numpy(), self.task, self.weights)
 
 
 def labelled_rows(table: Table, target: str, task: Task | None, weight: str | None) -> Labelled:

@@ -23,10 +23,11 @@ SUSPECT_SHARE = 0.95
 def leak_notices(features: Sequence[pl.Series], target: pl.Series, task: str) -> list[Notice]:
     # Shuffled, so that ties do not keep the order of a file that is sorted by its target.
     rows = np.random.default_rng(0).choice(len(target), min(len(target), SAMPLE_ROWS), replace=False)
-    labels = _as_numbers(target.gather(rows), ranked=task == "classification")
+    # Polars takes some names for patterns, so it gets nameless columns.
+    labels = _as_numbers(target.alias("").gather(rows), ranked=task == "classification")
     notices = []
     for feature in features:
-        share = _explained_share(feature.gather(rows), labels, task)
+        share = _explained_share(feature.alias("").gather(rows), labels, task)
         if share >= SUSPECT_SHARE:
             message = (
                 f"{quoted(feature.name)} alone explains about {share:.0%} of {quoted(target.name)}. If it is "
@@ -60,5 +61,4 @@ def _explained_share(feature: pl.Series, labels: NDArray[np.float64], task: str)
 
 
 def _as_numbers(column: pl.Series, *, ranked: bool) -> NDArray[np.float64]:
-    nameless = column.alias("")
-    return (nameless.rank("dense").fill_null(0) if ranked else nameless).cast(pl.Float64).to_numpy()
+    return (column.rank("dense").fill_null(0) if ranked else column).cast(pl.Float64).to_numpy()

@@ -2,6 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
+import numpy as np
+
 from app.datasets.service import find_dataset, load_table
 from app.errors import NotFoundError
 from app.models.columns import choose_features
@@ -12,9 +14,11 @@ from app.storage.database import Database
 from app.tables import find_column
 from app.tables.wording import listed, quoted
 from engine.data.columns import Feature, Label, Task
+from engine.data.examples import Examples
 from engine.errors import InputError, Notice
 from engine.params import make_params
 from engine.selection.plans import Folds, Holdout
+from engine.selection.splitting import fold_rows, set_aside
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,11 @@ def folds_of(recipe: Recipe) -> Folds | None:
 
 
 def _check_splits(recipe: Recipe, n_rows: int) -> None:
-    holdout_of(recipe), folds_of(recipe)
+    """Has the engine deal out blank rows, so that it refuses now what it would refuse in the worker."""
+    blank = Examples((), np.empty((n_rows, 0)), np.zeros(n_rows), classes=None, weights=None)
+    training = set_aside(blank, holdout_of(recipe)).train
+    if folds := folds_of(recipe):
+        fold_rows(training, folds)
 
 
 def _classes(rows: Labelled, max_classes: int) -> list[Label]:

@@ -135,5 +135,7 @@ class ModelReply(Recipe, JobState, ModelIdentity):
     metrics: dict[str, Any] | None = Field(
         description="`train`, and `test`, `oob` and `cv` where they apply."
     )
-    coefficients: dict[str, Any] | None = Field(description="Of a `logistic` model.")
+    coefficients: list[dict[str, Any]] | None = Field(
+        description="For `logistic`: class, intercept and terms."
+    )
     warnings: list[Message]

@@ -63,9 +63,9 @@ def publish(session: Session, attempt: jobs.Attempt, trained: Trained) -> None:
     model = trained.outcome.model
     row = session.get_one(ModelRow, attempt.payload["model_id"])
     row.blob_id = trained.blob_id
-    row.recipe = row.recipe | {"params": dict(model.params)}  # with what a search or "cv" chose
+    row.recipe = row.recipe | {"params": model.params}  # with what a search or "cv" chose
     row.metrics = trained.outcome.metrics
-    row.coefficients = coefficients(model) if model.algorithm == "logistic" else None
+    row.coefficients = coefficients(model)
     row.warnings = row.warnings + as_messages(trained.notices)
     promote_if_first(session, row)
 
@@ -90,9 +90,9 @@ def training_table(database: Database, dataset_id: str) -> Table:
 def _prepare(table: Table, recipe: Recipe) -> tuple[Examples, ModelMetadata, list[Notice]]:
     """A function of its own, so that the table is freed before training needs the memory."""
     rows = labelled_rows(table, recipe.target, recipe.task, recipe.weight)
-    features = rows.columns([feature.name for feature in recipe.features])
+    names = [feature.name for feature in recipe.features]
     metadata = ModelMetadata(
         target=recipe.target, weight=recipe.weight, class_names=recipe.class_names, table_format=table.format
     )
-    examples = Examples.from_frame(features, rows.labels, rows.task, rows.weights)
-    return examples, metadata, leak_notices(features.get_columns(), rows.target, rows.task)
+    leaks = leak_notices(rows.columns(names).get_columns(), rows.target, rows.task)
+    return rows.examples(names), metadata, leaks

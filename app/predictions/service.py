@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from app.models.labelled import labelled_rows
 from app.predictions.cache import ServedModel
 from app.predictions.schemas import EvaluateOptions, PredictOptions
@@ -22,9 +24,9 @@ def predict(served: ServedModel, upload: Upload, options: PredictOptions) -> dic
     intervals = None if options.interval is None else predictor.intervals(encoded.values, options.interval)
     return {
         "model": served.identity,
-        "predictions": predictor.predictions(outputs).tolist(),
+        "predictions": predictor.predictions(outputs),
         "classes": model.classes,
-        "probabilities": None if model.classes is None else outputs,
+        "probabilities": None if model.classes is None else np.ascontiguousarray(outputs),
         "intervals": intervals,
         "warnings": as_messages([*table.warnings, *encoded.notices]),
     }
@@ -38,11 +40,11 @@ def evaluate(served: ServedModel, upload: Upload, options: EvaluateOptions) -> d
             "invalid_weight", "weighted=true needs a model that was trained with a weight column."
         )
     table = _read(served, upload, options, also=[target] if weight is None else [target, weight])
-    rows = labelled_rows(table, target, "regression" if model.classes is None else "classification", weight)
+    rows = labelled_rows(table, target, model.task, weight)
     encoded = encode(rows.frame, model.features)
     return {
         "model": served.identity,
-        **metrics.evaluate(model, encoded.values, rows.labels, rows.weights),
+        **metrics.evaluate(model, encoded.values, rows.target.to_numpy(), rows.weights),
         "warnings": as_messages([*table.warnings, *rows.notices, *encoded.notices]),
     }
 

@@ -97,7 +97,7 @@ class ModelRow(Record):
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), index=True)
     recipe: Mapped[dict[str, Any]]
     metrics: Mapped[dict[str, Any] | None]
-    coefficients: Mapped[dict[str, Any] | None]
+    coefficients: Mapped[list[Any] | None]
     warnings: Mapped[list[Any]]
     blob_id: Mapped[str | None]
 

@@ -235,7 +235,9 @@ def test_wine_random_forest(api, wine):
 def test_wine_logistic(api, wine):
     model = api.train(wine, "class", algorithm="logistic", holdout=WINE_HOLDOUT)
     assert [accuracy(model, "train"), accuracy(model, "test")] == approx([0.7808, 0.7777], abs=0.002)
-    assert model["coefficients"] == "TO BE FILLED"
+    (white,) = model["coefficients"]
+    assert [term["coefficient"] for term in white["terms"]] == approx([0.513, 1.673, -0.688], abs=0.002)
+    assert white["intercept"] == approx(1.818, abs=0.002)
 
 
 def test_play_tennis(api, data_dir):
