@@ -27,4 +27,4 @@ def concatenated(parts: list[Records]) -> Records:
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """`range(start, start + size)` for each pair, end to end."""
     offsets = offsets_of(sizes)
-    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes)
+    return np.asarray(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes))

@@ -9,8 +9,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for kernels. An unsigned index spares Numba its check for a negative one, but mixed with a
+# signed integer it would not stay unsigned.
+int64: Any = np.int64
+uint32: Any = np.uint32
+uint64: Any = np.uint64
 
 
 def _compiled(function: Function, **options: Any) -> Function:

@@ -78,7 +78,7 @@ def _max_features(default: object) -> Any:
 
 @dataclass(frozen=True)
 class Params(Checked):
-    class_weight: dict[str, float] | Literal["balanced", "balanced_subsample"] | None = checked(
+    class_weight: dict[str, float] | Literal["balanced", "balanced_subsample"] | None = checked(  # noqa: RUF009
         None,
         "Multiplies each row's weight by that of its class.",
         "a weight for each label, 'balanced', 'balanced_subsample' (forests) or null",
@@ -145,7 +145,7 @@ class CartParams(GrowthParams):
         one_of(*CLASSIFICATION_CRITERIA, *REGRESSION_CRITERIA),
     )
     max_features: int | float | Literal["sqrt", "log2"] | None = _max_features(None)
-    monotonic_cst: dict[str, int] | list[int] | None = checked(
+    monotonic_cst: dict[str, int] | list[int] | None = checked(  # noqa: RUF009
         None,
         "Keeps the value, or the second class's probability, from falling (1) or rising (-1) with a feature.",
         "1, 0 or -1 by feature name or in feature order, or null",

@@ -44,7 +44,7 @@ def search(
     scoring: str | None = None,
     sample_weight: Any = None,
 ) -> SearchResult:
-    """Tries the candidates of `space`, as `engine.selection.space` reads it, on top of the estimator's own."""
+    """Tries each candidate of `space` (see `engine.selection.space`) on top of the estimator's own."""
     drawn = candidates(strategy, space, n_iter, seed)
     outcome = _run(estimator, X, y, sample_weight, cv, scoring=scoring, candidates=drawn)
     ranking = outcome.search

@@ -82,7 +82,9 @@ class Predictor:
         size = 8 * max(1, math.ceil(n_rows / n_chunks / 8))
         chunks = [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
         return run_each(
-            lambda rows: work(router, np.require(values[rows], np.float64, "CAW"), rows), chunks, threads
+            lambda rows: work(router, np.require(values[rows], np.float64, ("C", "A", "W")), rows),
+            chunks,
+            threads,
         )
 
     def _checked(self, values: Floats) -> Floats:

@@ -7,10 +7,9 @@ has no branch to guess. Each node is packed into 16 bytes, next to its siblings.
 from typing import Any
 
 import numpy as np
-from numpy import uint32, uint64
 
 from engine.arrays import Floats, Ints, Records
-from engine.kernel import allocating_kernel, inlined, kernel
+from engine.kernel import allocating_kernel, inlined, int64, kernel, uint32, uint64
 from engine.model.trees import Trees
 
 # A branch holds its threshold, its first child, and `feature << 5 | flags`. A leaf holds its first
@@ -89,7 +88,7 @@ def _pack(
         elif n_children[index] == 2 and level_codes[stop - 1] < _MASK_LEVELS:
             mask = -missing_child[index]  # all ones or all zeros: unlisted levels follow missing values
             for listed in range(start, stop):
-                mask ^= np.int64(level_children[listed] != missing_child[index]) << level_codes[listed]
+                mask ^= int64(level_children[listed] != missing_child[index]) << level_codes[listed]
             node.mask = mask
             flags += _BY_MASK
         else:
@@ -145,7 +144,7 @@ def _step(nodes: Records, lists: Any, block: Floats, moving: Ints, at: Ints, pla
         if not plain:
             missing = value != value
             child |= uint64(missing) & uint64(test & uint64(_MISSING_SECOND) != 0)
-            bit = uint64(np.int64(value if value < _MASK_LEVELS else _MASK_LEVELS)) & uint64(63)
+            bit = uint64(int64(value if value < _MASK_LEVELS else _MASK_LEVELS)) & uint64(63)
             by_mask = node.mask >> bit & uint64(1)
             child = by_mask if test & uint64(_BY_MASK) else child
             if test & uint64(_BY_LIST):
@@ -155,7 +154,7 @@ def _step(nodes: Records, lists: Any, block: Floats, moving: Ints, at: Ints, pla
                 continue
         at[row], moving[kept] = node.link + child, row
         kept += ~(test >> child) & uint64(1)
-    return int(np.int64(kept))
+    return int(int64(kept))
 
 
 @inlined

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, Mask
 from engine.data.examples import Examples
-from engine.kernel import kernel
+from engine.kernel import kernel, uint64
 from engine.model.trees import Trees
 from engine.params import AnyTreeParams, ForestParams, Id3Params
 from engine.predict import Predictor
@@ -131,7 +131,7 @@ def _sum_over_leaves(parent: Ints, branches: Mask, by_node: Floats, sums: Floats
         split = branches[candidate]
         total = by_node[0] * (not split[0])
         for node in range(1, len(parent)):
-            total += by_node[node] * (split[np.uint64(parent[node])] & ~split[node])
+            total += by_node[node] * (split[uint64(parent[node])] & ~split[node])
         sums[candidate] = total
 
 

@@ -7,10 +7,9 @@ levels, missing among them, are put in orders whose beginnings are the subsets w
 from typing import Any
 
 import numpy as np
-from numpy import uint64
 
 from engine.arrays import Records
-from engine.kernel import inlined, kernel
+from engine.kernel import inlined, int64, kernel, uint64
 from engine.params import MANY_LEVELS
 from engine.train.records import MEDIANS, TWO_CLASSES
 
@@ -58,12 +57,12 @@ def arrange(
     """Turns each of `lines` into one run or more. Returns how many, or -1 if the arrays are too short."""
     rule = rules[0]
     groups, order, class_weights = scratch
-    n_runs, end = 0, np.int64(lines[-1].stop)
+    n_runs, end = 0, int64(lines[-1].stop)
     for index in range(len(lines)):
         line = lines[index]
         trial = trials[line.trial]
         node, feature = nodes[trial.node], features[trial.feature]
-        start, stop = np.int64(line.start), np.int64(line.stop)
+        start, stop = int64(line.start), int64(line.stop)
         if n_runs + len(_ORDERS) > len(runs) or end + 2 * (stop - start) > len(entries):
             return -1
 
@@ -196,7 +195,8 @@ def _pool_rare(entries: Records, levels: Records, missing_rank: int, row_weight:
 def _chance_gain(rule: Records, node: Records, n_levels: int) -> Any:
     """What fitting that many levels to noise gains: a chi-squared mean, plus two standard deviations."""
     freedom = (n_levels - 1) * (max(node.n_classes - 1, 1) if rule.multiway else 1)
-    each = 0.5 if rule.by_entropy else node.spread / node.weight
+    # In theory entropy gains half a nat for each; a branch of a row or two gains up to log 2.
+    each = (0.75 if rule.multiway else 0.5) if rule.by_entropy else node.spread / node.weight
     return rule.row_weight * each * (freedom + 2 * np.sqrt(2 * freedom))
 
 

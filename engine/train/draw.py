@@ -7,10 +7,9 @@ change nothing, and a limited tree is a pruning of the unlimited one.
 from typing import Any
 
 import numpy as np
-from numpy import uint64
 
 from engine.arrays import Ints, Records
-from engine.kernel import inlined, kernel
+from engine.kernel import inlined, int64, kernel, uint64
 
 # A node with more cells than this gives each feature a contest of its own, to keep blocks small.
 CONTEST_CELLS = 2**15
@@ -54,7 +53,7 @@ def draw_trials(
         while drawn < n_features and (drawn < rule.n_drawn or count == first):
             if shuffled:
                 bits = mix(node.seed, drawn) >> uint64(32)
-                swaps[drawn] = other = drawn + np.int64(bits * uint64(n_features - drawn) >> uint64(32))
+                swaps[drawn] = other = drawn + int64(bits * uint64(n_features - drawn) >> uint64(32))
                 pool[drawn], pool[other] = pool[other], pool[drawn]
             feature = pool[drawn]
             drawn += 1

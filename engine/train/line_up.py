@@ -7,11 +7,8 @@ sample's place in its node`.
 
 from typing import Any
 
-import numpy as np
-from numpy import uint32, uint64
-
 from engine.arrays import Floats, Ints, Records
-from engine.kernel import inlined, kernel
+from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.train.records import MEDIANS, TWO_CLASSES
 
 MAX_CELLS = 2**14
@@ -102,7 +99,7 @@ def _gather(ranks: Ints, rows: Records, gathered: Ints) -> tuple[Any, Any]:
     for position in range(len(rows)):
         gathered[position] = rank = ranks[rows[position].row]
         least, most = min(least, rank), max(most, rank)
-    return np.int64(least), np.int64(most)
+    return int64(least), int64(most)
 
 
 @inlined
@@ -153,7 +150,7 @@ def _count(
         cell.count, cell.weight, cell.tallied = 0, 0.0, 0.0
         rank_ends = slot + 1 == n_classes
         rank, slot = rank + rank_ends, (slot + 1) * (not rank_ends)
-    return np.int64(written)
+    return int64(written)
 
 
 @kernel
@@ -183,7 +180,7 @@ def _place_by_comparing(ranks: Ints, least: int, keys: Ints, tagged: Ints, width
         own, smaller = tagged[position], uint32(0)
         for other in range(width):
             smaller = uint32(smaller + uint32(tagged[other] < own))
-        keys[smaller] = np.int64(ranks[position]) << 32 | position
+        keys[smaller] = int64(ranks[position]) << 32 | position
 
 
 @inlined
@@ -195,7 +192,7 @@ def _radix_sort(ranks: Ints, least: int, most: int, keys: Ints, spare: Ints, buc
     mask = (1 << width) - 1
     source, target = (spare, keys) if passes % 2 else (keys, spare)
     for position in range(len(ranks)):
-        source[position] = np.int64(ranks[position]) << 32 | position
+        source[position] = int64(ranks[position]) << 32 | position
     for digit in range(passes):
         shift, floor = 32 + digit * width, least << 32
         buckets[: mask + 1] = 0

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-from numpy import uint32, uint64
-
 from engine.arrays import Ints, Records
-from engine.kernel import inlined, kernel
+from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.model.trees import PRESENT
 
 _PLACE = 2**32 - 1
@@ -86,17 +83,17 @@ def _route_numbers(
 ) -> None:
     """Also finds the rows with the values on either side of the cut, which place the threshold."""
     last_rank, goes_first = split.last_rank, missing_rank if split.missing_child == 0 else -1
-    edge = (np.int64(last_rank) + 1) << 32
+    edge = (int64(last_rank) + 1) << 32
     below = above = uint64(2**64 - 1)
     n_second = 0
     for position in range(len(rows)):
         row = rows[position].row
         rank = ranks[row]
-        second = np.int64((rank > last_rank) & (rank != goes_first))
+        second = int64((rank > last_rank) & (rank != goes_first))
         moves[position] = second << 32 | n_second & -second | (position - n_second) & second - 1
         n_second += second
         # Unsigned, a row on the wrong side of the edge is very far from it.
-        distance = uint64((np.int64(rank) << 32 | row) - edge)
+        distance = uint64((int64(rank) << 32 | row) - edge)
         below, above = min(below, ~distance), min(above, distance)
     if split.threshold != PRESENT:
         node.row_below, node.row_above = uint32(~below), uint32(above)
@@ -120,7 +117,7 @@ def _route_levels(
     for position in range(len(rows)):
         child = child_of_level[ranks[rows[position].row]]
         child = uint32(missing_child if child < 0 else child)
-        moves[position] = np.int64(child) << 32 | sizes[child]
+        moves[position] = int64(child) << 32 | sizes[child]
         sizes[child] += 1
     for index in range(len(listed)):
         child_of_level[listed[index].code] = -1

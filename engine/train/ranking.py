@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy import uint64
 
 from engine.arrays import Floats, Ints, Mask, offsets_of
 from engine.data.examples import Examples
-from engine.kernel import kernel
+from engine.kernel import kernel, uint64
 from engine.threads import run_each, spans
 
 _CELLS_AT_ONCE = 2**18
@@ -49,7 +48,7 @@ class Ranked:
         return values, starts[:-1]
 
     def _rank(self, features: slice) -> None:
-        columns = np.require(self.examples.values[:, features].T, np.float64, "CAW")
+        columns = np.require(self.examples.values[:, features].T, np.float64, ("C", "A", "W"))
         results = (self.ranks[features], self.missing_rank[features], self.has_missing[features])
         table = np.empty(max(columns.shape[1], 1024), np.uint32)
         unranked = np.empty(len(columns), bool)

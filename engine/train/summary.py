@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import Records
-from engine.kernel import inlined, kernel
+from engine.kernel import inlined, int64, kernel
 from engine.train.records import MEDIANS, POISSON, TWO_CLASSES
 
 _TIE = 1e-12
@@ -31,7 +31,7 @@ def summarise(
             mixed
             & (depth < rule.max_depth)
             & (len(rows) >= rule.min_samples_split)
-            & (len(rows) >= 2 * np.int64(rule.min_samples_leaf))
+            & (len(rows) >= 2 * int64(rule.min_samples_leaf))
             & (node.weight >= 2 * rule.min_weight_leaf)
         )
         n_open += node.open

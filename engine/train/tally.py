@@ -7,10 +7,9 @@ for absolute error, each side's median. `engine.train.criteria` turns them into 
 from typing import Any
 
 import numpy as np
-from numpy import uint64
 
 from engine.arrays import Floats, Ints, Records
-from engine.kernel import inlined, kernel
+from engine.kernel import inlined, int64, kernel, uint64
 from engine.train.records import CLASS_LOGS, CLASS_SQUARES, MEDIANS, POISSON, TWO_CLASSES
 
 FIRST_WEIGHT, SECOND_WEIGHT, FIRST_STAT, SECOND_STAT, FIRST_MEDIAN, SECOND_MEDIAN = range(6)
@@ -177,7 +176,7 @@ def _tally_sums(
     other_weights, other_stats, least = cuts[SECOND_WEIGHT], cuts[SECOND_STAT], weight * _EPSILON
     for cut in range(uint64(start), end):
         other_weights[cut], other_stats[cut] = max(weight - weights[cut], least), total - stats[cut]
-    return np.int64(end)
+    return int64(end)
 
 
 @inlined
@@ -202,7 +201,7 @@ def _tally_classes(
     end, is_cut, least = uint64(start), False, weight * _EPSILON
     for position in range(uint64(stop)):
         entry = line[position]
-        own = uint64(np.int64(entry.tallied))
+        own = uint64(int64(entry.tallied))
         before = taken[own]
         taken[own] = after = before + entry.weight
         first_weight += entry.weight
@@ -216,15 +215,15 @@ def _tally_classes(
     if not logs:
         for cut in range(uint64(start), end):  # taking from a far larger sum may leave only its rounding
             cuts[SECOND_STAT, cut] = min(cuts[SECOND_STAT, cut], cuts[SECOND_WEIGHT, cut] ** 2)
-    return np.int64(end)
+    return int64(end)
 
 
 @inlined
 def _term(weight: float, logs: bool, whole: bool) -> Any:
     if not logs:
         return weight * weight
-    if whole and weight < len(_X_LOG_X):
-        return _X_LOG_X[uint64(np.int64(weight))]
+    if whole and 0 <= weight < len(_X_LOG_X):
+        return _X_LOG_X[uint64(int64(weight))]
     return weight * np.log(weight) if weight > 0 else 0.0
 
 

@@ -21,8 +21,8 @@ def midpoints(below: Floats, above: Floats) -> Floats:
     usual = places.clip(0, len(_POWERS_OF_TEN) - 1)
     scale = _POWERS_OF_TEN[usual]
     short = np.rint(middle * scale) / scale
-    for position in (places != usual).nonzero()[0].tolist():
-        short[position] = round(float(middle[position]), max(int(places[position]), -293))
+    for position in ((places != usual) & (size < 1e308)).nonzero()[0].tolist():
+        short[position] = round(float(middle[position]), int(places[position]))
     fits = (np.abs(short - middle) <= size * 2**-51) & (below <= short) & (short < above)
     # Between adjacent doubles, the midpoint may round onto the upper one.
     return np.where(fits, short, np.where((below <= middle) & (middle < above), middle, below)) + 0.0

@@ -1,0 +1,78 @@
+"""The stored format: whole models come back, and damaged ones never reach a kernel."""
+
+import struct
+import zlib
+
+import numpy as np
+import pytest
+
+from engine.errors import InputError
+from engine.explain.nodes import tree_nodes
+from engine.model.format import dumps, loads
+from engine.predict import Predictor
+from engine.selection.experiment import run_experiment
+from tests.engine.tables import mixed_examples
+
+KINDS = [
+    ("tree", "gini", {}),
+    ("tree", "absolute_error", {"criterion": "absolute_error"}),
+    ("id3", "entropy", {}),
+    ("random_forest", "squared_error", {"n_estimators": 3, "min_samples_leaf": 2}),
+    ("extra_trees", "gini", {"n_estimators": 3}),
+    ("logistic", "gini", {}),
+]
+
+
+@pytest.fixture(params=KINDS, ids=lambda kind: f"{kind[0]}-{kind[1]}")
+def fitted(request):
+    algorithm, criterion, params = request.param
+    examples = mixed_examples(4, 60, criterion, weighted=True)
+    return run_experiment(examples, algorithm, params).model, examples.values
+
+
+def sealed(body):
+    return bytes(body) + struct.pack("<I", zlib.crc32(body))
+
+
+def test_a_model_comes_back_whole(fitted):
+    model, values = fitted
+    loaded = loads(dumps(model))
+    assert dumps(loaded) == dumps(model)
+    np.testing.assert_array_equal(Predictor(loaded).outputs(values), Predictor(model).outputs(values))
+    if model.algorithm != "logistic":
+        np.testing.assert_array_equal(loaded.trees.n_samples, model.trees.n_samples)
+        np.testing.assert_allclose(loaded.trees.outcomes.impurity, model.trees.outcomes.impurity, atol=1e-12)
+        np.testing.assert_allclose(
+            loaded.trees.outcomes.outputs(), model.trees.outcomes.outputs(), atol=1e-12
+        )
+
+
+def test_damage_under_a_true_checksum_is_refused_or_harmless(fitted):
+    model, values = fitted
+    rng, body = np.random.default_rng(0), dumps(model)[:-4]
+    refused = 0
+    for _ in range(400):
+        damaged = bytearray(body)
+        damaged[rng.integers(len(body))] = rng.choice([0, 1, 2, 9, 50, 255])
+        try:
+            loaded = loads(sealed(damaged))
+        except InputError:
+            refused += 1
+            continue
+        with np.errstate(all="ignore"):
+            assert len(Predictor(loaded).outputs(values)) == len(values)
+            assert loaded.algorithm == "logistic" or model.algorithm == "logistic" or tree_nodes(loaded)
+    assert refused > 50
+
+
+def test_a_cut_changed_or_newer_file_is_refused():
+    data = dumps(run_experiment(mixed_examples(0, 30, "gini"), "tree", {}).model)
+    for bad, code in (
+        (b"", "invalid_model"),
+        (data[:-9], "invalid_model"),
+        (data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "invalid_model"),
+        (sealed(data[:8] + struct.pack("<I", 2) + data[12:-4]), "newer_model_format"),
+    ):
+        with pytest.raises(InputError) as refusal:
+            loads(bad)
+        assert refusal.value.code == code
