@@ -5,7 +5,6 @@ from contextlib import closing
 from copy import deepcopy
 
 import uvicorn
-from engine.warmup import is_compiled
 from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp
@@ -16,6 +15,7 @@ from app.jobs.runner import Runner
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import migrate
+from engine.warmup import is_compiled
 
 WORKER_ENTRY = "app.worker:main"
 SHUTDOWN_SECONDS = 8  # within the ten that Docker allows

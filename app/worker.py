@@ -3,7 +3,6 @@
 import gc
 from multiprocessing.connection import Connection
 
-from engine.warmup import warm_up
 from sqlalchemy.orm import configure_mappers
 
 from app.explanations.inspection import explain_split, tabulate_pruning
@@ -12,6 +11,7 @@ from app.models.training import train
 from app.searches.searching import search
 from app.settings import Settings
 from app.storage.database import Database
+from engine.warmup import warm_up
 
 TASKS: dict[str, Task] = {
     "train": train,

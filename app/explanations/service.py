@@ -4,9 +4,6 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any
 
-from engine.explain.importance import impurity_importances
-from engine.explain.nodes import tree_nodes
-
 from app.errors import UnavailableError
 from app.explanations.schemas import FeatureImportance, Importances
 from app.jobs import service as jobs
@@ -16,6 +13,8 @@ from app.predictions.cache import ServedModel
 from app.storage.database import Database
 from app.storage.queries import find_named
 from app.storage.tables import DatasetRow
+from engine.explain.importance import impurity_importances
+from engine.explain.nodes import tree_nodes
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine.explain.coefficients import coefficients
-from engine.model.format import dumps
-from engine.selection.experiment import Outcome, run_experiment
 from sqlalchemy.orm import Session
 
 from app.datasets.service import find_dataset, load_table
@@ -24,6 +21,9 @@ from app.storage.tables import ModelRow
 from app.tables import Table
 from engine.data.examples import Examples
 from engine.errors import Notice
+from engine.explain.coefficients import coefficients
+from engine.model.format import dumps
+from engine.selection.experiment import Outcome, run_experiment
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 import numpy as np
-from engine.model.format import loads
-from engine.model.model import Model
 
 from app.models.references import catalogue_revision, find_ready_model
 from app.models.schemas import ModelMetadata
 from app.storage.blobs import read_blob
 from app.storage.database import Database
 from app.storage.tables import ModelRow
+from engine.model.format import loads
+from engine.model.model import Model
 from engine.predict import Predictor
 
 # How soon another process's alias move or deletion is noticed.

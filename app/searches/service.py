@@ -1,7 +1,5 @@
 """A search is one job that both ranks the candidates and trains the winner, as an ordinary model."""
 
-from engine.selection.metrics import check_scoring
-
 from app.errors import ConflictError
 from app.jobs import service as jobs
 from app.models.planning import plan_training
@@ -13,6 +11,7 @@ from app.storage.database import Database
 from app.storage.queries import find_named, newest_first
 from app.storage.tables import SearchRow
 from engine.params import make_params
+from engine.selection.metrics import check_scoring
 from engine.selection.space import candidates
 
 

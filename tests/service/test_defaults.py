@@ -153,7 +153,7 @@ def test_weight_two_is_a_repeated_row_and_weight_zero_is_no_row(api):
         ("x,y\n1,\n2,\n", {}, "No row has a value"),
         ("x,y\n1,2024-01-01\n2,2024-01-02\n", {}, "dates"),
         ("x,y\n1,-1.5\n2,2.5\n", {"params": {"criterion": "poisson"}}, "poisson"),
-        ("x,y\n1,a\n", {"holdout": {}}, "holdout"),
+        ("x,y\n1,a\n", {"holdout": {}}, "test_size"),
         pytest.param(
             "x,y\n" + "".join(f"1,n{row}\n" for row in range(1001)), {}, "1,001 classes", id="classes"
         ),
