@@ -1,21 +1,15 @@
 """Time CSV uploads beside a bare Polars read and Parquet write, with a server of its own on loopback.
 
-    python benchmarks/upload.py [--megabytes 20 200] [--repeats 3]
+    python -m benchmarks.upload [--megabytes 20 200] [--repeats 3]
 
 Reports the ratio of the times, the server's growth in memory, and the latency of predictions meanwhile.
 """
 
 import argparse
 import io
-import os
-import socket
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -23,6 +17,8 @@ import httpx
 import numpy as np
 import polars as pl
 import psutil
+
+from benchmarks.server import serve
 
 MEGABYTE = 1_000_000
 ROW = {"rows": [{"x": 1.5}]}
@@ -55,37 +51,6 @@ def bare_seconds(path: Path) -> float:
     start = time.perf_counter()
     pl.read_csv(data).write_parquet(io.BytesIO())
     return time.perf_counter() - start
-
-
-@contextmanager
-def serve(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
-    """A fresh server, so that memory kept from one size does not hide the next one's."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("NAMU_")}
-    environment["NAMU_DATABASE_URL"] = f"sqlite:///{folder / 'namu.db'}"
-    command = [sys.executable, "-m", "app", "serve", "--port", str(port)]
-    server = subprocess.Popen(
-        command, env=environment, cwd=Path(__file__).parents[1], stdout=subprocess.DEVNULL
-    )
-    url = f"http://127.0.0.1:{port}"
-    try:
-        wait_until_ready(url, server)
-        yield url, psutil.Process(server.pid)
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def wait_until_ready(url: str, server: subprocess.Popen[bytes]) -> None:
-    deadline = time.monotonic() + 300
-    while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if httpx.get(f"{url}/health/ready", trust_env=False).is_success:
-                return
-        time.sleep(0.2)
-    sys.exit("The server did not start.")
 
 
 def train_small_model(client: httpx.Client) -> None:
