@@ -5,6 +5,9 @@ COPY app app
 COPY engine engine
 COPY migrations migrations
 RUN python -m venv /opt/namu && /opt/namu/bin/pip install --no-cache-dir --constraint constraints.txt .
+# Numba's cache is keyed on exact file times, and an image layer may keep only whole seconds.
+RUN cd /opt/namu/lib/python3.11/site-packages \
+    && find engine -name '*.py' -exec touch -d 2020-01-01 {} + && python -m compileall -q engine
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 namu && install -d -o namu /data /var/cache/namu

@@ -34,9 +34,9 @@ class Page(BaseModel, Generic[Item]):
 
 def stored_format(stored: TableFormat | dict[str, Any]) -> TableFormat:
     """Validated as JSON: from a Python list, pydantic would turn the labels "No" and "Yes" into booleans."""
-    return (
-        stored if isinstance(stored, TableFormat) else TableFormat.model_validate_json(orjson.dumps(stored))
-    )
+    if isinstance(stored, TableFormat):
+        return stored
+    return TableFormat.model_validate_json(orjson.dumps(stored))
 
 
 StoredFormat = Annotated[TableFormat, BeforeValidator(stored_format)]

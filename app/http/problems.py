@@ -70,14 +70,16 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def unforeseen(_: Request, __: Exception) -> JSONResponse:
-        return problem(500, "internal_error", "The request failed; the server's log has the cause.")
+        closing = {"Connection": "close"}  # as uvicorn is about to, once it has logged the error
+        return problem(500, "internal_error", "The request failed; the server's log has the cause.", closing)
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
     source, *path = fault["loc"]
     field = ".".join(map(str, path))
     if fault["type"] == "json_invalid":
-        return f"The body is not valid JSON: {fault['ctx']['error']}, at character {field}."
+        place = f", at character {field}" if path != [0] else ""
+        return f"The body is not valid JSON: {fault['ctx']['error']}{place}."
     if not field:
         if isinstance(fault.get("input"), bytes):
             return "Send the body as JSON, with the header Content-Type: application/json."

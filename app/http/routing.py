@@ -1,6 +1,7 @@
 """Routes that ignore nothing a caller sends."""
 
 from collections.abc import Callable, Coroutine
+from json import JSONDecodeError
 from typing import Any
 
 import orjson
@@ -14,7 +15,12 @@ from engine.errors import InputError
 
 class StrictJSONRequest(Request):
     async def json(self) -> Any:
-        return orjson.loads(await self.body())  # unlike json, refuses NaN, Infinity and broken Unicode
+        body = orjson.loads(await self.body())  # unlike json, refuses NaN, Infinity and broken Unicode
+        try:
+            orjson.dumps(body)  # it reads deeper nesting than it, or any recursive check, can take
+        except TypeError as error:
+            raise JSONDecodeError("it is nested too deeply", "", 0) from error
+        return body
 
 
 class StrictRoute(APIRoute):

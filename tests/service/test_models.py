@@ -56,6 +56,7 @@ def test_the_reported_recipe_trains_the_same_model_again(api, iris):
         ({"params": {"max_dept": 3}}, "max_dept"),
         ({"params": {"max_depth": 0}}, "max_depth"),
         ({"params": {"max_depth": "3"}}, "max_depth"),
+        ({"params": {"max_depth": 10**30}}, "max_depth"),
         ({"params": {"max_depth": True}}, "max_depth"),
         ({"params": {"max_depth": [3]}}, "max_depth"),
         ({"params": {"n_estimators": 5}}, "n_estimators"),
@@ -99,6 +100,9 @@ def test_a_bad_request_is_refused_at_once_and_nothing_is_stored(api, iris, chang
         ('{"target": ', "application/json", "not valid JSON"),
         ('{"params": {"ccp_alpha": NaN}}', "application/json", "not valid JSON"),
         ('{"target": "\\ud800"}', "application/json", "not valid JSON"),
+        pytest.param(
+            '{"params": {"C": ' + "[" * 900 + "]" * 900 + "}}", "application/json", "JSON", id="deep"
+        ),
         ("[]", "application/json", "body"),
         ("", "application/json", "body"),
         ('{"target": "y"}', "application/x-www-form-urlencoded", "Content-Type: application/json"),
@@ -107,6 +111,10 @@ def test_a_bad_request_is_refused_at_once_and_nothing_is_stored(api, iris, chang
 def test_a_body_that_is_not_a_json_object(api, content, content_type, said):
     reply = api.post("/v1/models", content=content, headers={"content-type": content_type})
     assert said in refusal(422, reply)["detail"]
+
+
+def test_a_whole_number_too_long_for_64_bits_is_a_float(api, iris):
+    assert api.train(iris, "species", params={"ccp_alpha": 10**30})["params"]["ccp_alpha"] == 1e30
 
 
 def test_no_route_ignores_a_query_parameter(api):
