@@ -1,5 +1,6 @@
 """A worker whose tasks misbehave on request, for the tests of the job runner."""
 
+import logging
 import os
 import time
 from pathlib import Path
@@ -36,5 +37,6 @@ def blunder(database, attempt, report):
 
 
 def main(pipe, settings):
+    logging.disable()  # the blunder's traceback would land in the middle of pytest's report
     tasks = {task.__name__: task for task in (succeed, crash_at_first, hang, refuse, blunder)}
     run_tasks(pipe, Database(settings.database_url), tasks)
