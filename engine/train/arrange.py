@@ -141,8 +141,15 @@ def _set(run: Records, line: Records, start: int, stop: int, handicap: float) ->
 def _copy(entries: Records, start: int, stop: int, end: int) -> int:
     source, target = entries[start:stop], entries[end:]
     for position in range(len(source)):
-        target[position] = source[position]
+        _copy_entry(source[position], target[position])
     return end + len(source)
+
+
+@inlined
+def _copy_entry(source: Records, target: Records) -> None:
+    """Numba would copy a whole record byte by byte."""
+    target.rank, target.count = source.rank, source.count
+    target.weight, target.tallied = source.weight, source.tallied
 
 
 @inlined
@@ -156,7 +163,7 @@ def _merge_alike(entries: Records, start: int, stop: int) -> int:
             kept.weight += entry.weight
         else:
             last += 1
-            entries[last] = entry
+            _copy_entry(entry, entries[last])
     return last + 1
 
 

@@ -1,41 +1,44 @@
 """Finds each open node's best split. Kernels lay out the sums; NumPy scores them and chooses."""
 
+from functools import partial
+
 import numpy as np
 
 from engine.arrays import Floats, Ints, Records, concatenated
-from engine.threads import run_each
 from engine.train import monotonic, multiway
 from engine.train.arrange import arrange
 from engine.train.describe import describe_cuts
 from engine.train.draw import CONTEST_CELLS, draw_trials
-from engine.train.frontier import Batch, Layer, Splits
+from engine.train.frontier import NO_SPLITS, Batch, Layer, Splits
 from engine.train.line_up import line_up
-from engine.train.records import LEVEL, SPLIT, TRIAL
+from engine.train.records import SPLIT, TRIAL
 from engine.train.tally import FIRST_MEDIAN, FIRST_STAT, tally, tolerances_of
-from engine.train.workspace import BLOCK_SIZE, Workspace, borrow_workspace
-
-_NO_LEVELS = np.empty(0, LEVEL)
-_NO_SPLITS = Splits(np.empty(0, SPLIT), _NO_LEVELS)
+from engine.train.workspace import BLOCK_SIZE, Workspace, run_with_workspaces
 
 
 def best_splits(batch: Batch, layer: Layer, pool: Ints, space: Workspace, threads: int) -> Splits:
     setting = batch.setting
     trials = np.empty(layer.n_open * setting.n_drawn, TRIAL)
-    trials = trials[
-        : draw_trials(setting.rules, layer.nodes, batch.samples, setting.ranked.ranks, pool, trials)
-    ]
+    n_trials = draw_trials(
+        setting.rules,
+        setting.features,
+        layer.nodes,
+        batch.samples,
+        setting.ranked.ranks,
+        batch.keys,
+        pool,
+        trials,
+    )
+    trials = trials[:n_trials]
     if threads == 1:
         found = _search(batch, layer, trials, space)
     else:
-
-        def search_apart(part: Records) -> list[Splits]:
-            with borrow_workspace(batch.room) as own_space:
-                return _search(batch, layer, part, own_space)
-
-        parts = run_each(search_apart, _even_parts(layer, trials, threads), threads)
+        parts = run_with_workspaces(
+            partial(_search, batch, layer), _even_parts(layer, trials, threads), space, threads
+        )
         found = [splits for part in parts for splits in part]
     if not found:
-        return _NO_SPLITS
+        return NO_SPLITS
     splits, levels = found[0] if len(found) == 1 else _joined(found)
 
     # A large node's features were scored apart, and so were all under ID3: now their winners meet.
@@ -123,7 +126,7 @@ def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space
         space.tolerances,
     )
     if not n_cuts:
-        return _NO_SPLITS
+        return NO_SPLITS
 
     weights, stats = cuts[:FIRST_STAT, :n_cuts], cuts[FIRST_STAT:FIRST_MEDIAN, :n_cuts]
     sides = setting.criterion.score(weights, stats, space.side_scores[:, :n_cuts])
@@ -150,7 +153,7 @@ def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space
         splits,
         space.levels,
     )
-    return Splits(splits, space.levels[:n_levels].copy() if n_levels else _NO_LEVELS)
+    return Splits(splits, space.levels[:n_levels].copy() if n_levels else NO_SPLITS.levels)
 
 
 def _even_parts(layer: Layer, trials: Records, n_parts: int) -> list[Records]:
@@ -168,5 +171,5 @@ def _joined(found: list[Splits]) -> Splits:
         if n_levels:
             splits["first_level"] += n_levels
         n_levels += len(levels)
-    levels = concatenated([part.levels for part in found]) if n_levels else _NO_LEVELS
+    levels = concatenated([part.levels for part in found]) if n_levels else NO_SPLITS.levels
     return Splits(concatenated([part.splits for part in found]), levels)

@@ -36,7 +36,8 @@ def describe_cuts(
         elif line[last].rank == missing_rank or line[last + 1].rank == missing_rank:
             split.last_rank, split.threshold, split.missing_child = missing_rank - 1, PRESENT, 1
         else:
-            split.last_rank, split.threshold = line[last].rank, trial.threshold
+            split.last_rank, split.next_rank = line[last].rank, line[last + 1].rank
+            split.threshold = trial.threshold
             if line[0].rank == missing_rank:
                 split.missing_child = 0
             elif line[-1].rank == missing_rank:

@@ -31,7 +31,14 @@ def child_seed(seed: int, child: int) -> int:
 
 @kernel
 def draw_trials(
-    rules: Records, nodes: Records, samples: Records, ranks: Ints, pool: Ints, trials: Records
+    rules: Records,
+    features: Records,
+    nodes: Records,
+    samples: Records,
+    ranks: Ints,
+    keys: Ints,
+    pool: Ints,
+    trials: Records,
 ) -> int:
     """Lists each open node's drawn features, but for the constant ones. Returns how many.
 
@@ -57,7 +64,13 @@ def draw_trials(
                 pool[drawn], pool[other] = pool[other], pool[drawn]
             feature = pool[drawn]
             drawn += 1
-            if _is_constant(ranks[feature], rows):
+            bit, kept = uint64(feature < 64) << uint64(feature & 63), features[feature].presorted
+            if node.constant & bit or (
+                _is_constant(ranks[feature], rows)
+                if kept < 0
+                else keys[kept, node.start] >> 32 == keys[kept, node.stop - 1] >> 32
+            ):
+                node.constant |= bit
                 continue
             trial = trials[count]
             trial.node, trial.feature, trial.contest = index, feature, count if apart else first
@@ -70,6 +83,13 @@ def draw_trials(
             for undone in range(drawn - 1, -1, -1):
                 pool[undone], pool[swaps[undone]] = pool[swaps[undone]], pool[undone]
     return count
+
+
+@kernel
+def draw_rows(seed: Any, n_draws: int, counts: Ints) -> None:
+    """Adds to `counts` a bootstrap in which every row is as likely as any other."""
+    for draw in range(n_draws):
+        counts[(mix(seed, -2 - draw) >> uint64(32)) * uint64(len(counts)) >> uint64(32)] += 1
 
 
 @inlined

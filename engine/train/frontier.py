@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from engine.arrays import Floats, Ints, Records
+from engine.train.records import LEVEL, SPLIT
 from engine.train.setting import Setting
 
 
@@ -24,18 +27,25 @@ class Layer:
 
     depth: int
     nodes: Records
+    counts: Records  # of each node's classes in turn
     n_open: int
     open_samples: int
     bounds: Floats | None = None  # (2, nodes): what monotonic constraints allow each node's value to be
     standing: Floats | None = None  # (2, nodes): each node's cost, and the least gain on the way to it
 
-    def part(self, span: slice) -> "Layer":
-        nodes = self.nodes[span]
+    def part(self, start: int, stop: int) -> "Layer":
+        nodes, n_classes = self.nodes[start:stop], self.nodes["n_classes"]
         sizes = (nodes["stop"] - nodes["start"])[nodes["open"]]
-        bounds, standing = (None if each is None else each[:, span] for each in (self.bounds, self.standing))
-        return Layer(self.depth, nodes, len(sizes), int(sizes.sum()), bounds, standing)
+        counts = self.counts[n_classes[:start].sum() : n_classes[:stop].sum()]
+        bounds, standing = (
+            None if each is None else each[:, start:stop] for each in (self.bounds, self.standing)
+        )
+        return Layer(self.depth, nodes, counts, len(sizes), int(sizes.sum()), bounds, standing)
 
 
 class Splits(NamedTuple):
     splits: Records  # in node order
     levels: Records
+
+
+NO_SPLITS = Splits(np.empty(0, SPLIT), np.empty(0, LEVEL))

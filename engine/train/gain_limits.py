@@ -18,26 +18,26 @@ _MARGIN = 1e-9
 
 
 class GainLimits:
-    def __init__(self, setting: Setting, roots: Layer, counts: Records) -> None:
+    def __init__(self, setting: Setting, roots: Layer) -> None:
         self._criterion = setting.criterion.name
         self._tree_weights = roots.nodes["weight"].copy()
         self._floors = np.full(len(roots.nodes), float(setting.params.min_impurity_decrease))
         # A multiway split may be passed over as too wide for the leaves left, so it bounds nothing.
         self._most_splits = 0 if setting.multiway else (setting.params.max_leaf_nodes or 1) - 1
         self._best_paths = [np.empty(0)] * len(roots.nodes)
-        costs = self._costs(roots.nodes, counts)
+        costs = self._costs(roots)
         self._margins = _MARGIN * costs
         roots.standing = np.array([costs, np.full(len(costs), np.inf)])
 
     @classmethod
-    def if_any(cls, setting: Setting, roots: Layer, counts: Records) -> Self | None:
+    def if_any(cls, setting: Setting, roots: Layer) -> Self | None:
         limited = setting.params.min_impurity_decrease or setting.params.max_leaf_nodes
-        return cls(setting, roots, counts) if limited else None
+        return cls(setting, roots) if limited else None
 
-    def close_hopeless(self, layer: Layer, splits: Records, below: Layer, counts: Records) -> Layer:
+    def close_hopeless(self, layer: Layer, splits: Records, below: Layer) -> Layer:
         assert layer.standing is not None
         children, n_children = below.nodes, splits["n_children"]
-        costs = self._costs(children, counts)
+        costs = self._costs(below)
         parent_costs, parent_paths = layer.standing[:, splits["node"]]
         paths = np.minimum(parent_paths, parent_costs - np.add.reduceat(costs, offsets_of(n_children)[:-1]))
         if self._most_splits:
@@ -51,9 +51,10 @@ class GainLimits:
         below.standing = np.array([costs, paths.repeat(n_children)])
         # No split gains more than its node's cost.
         children["open"] &= below.standing.min(axis=0) >= (self._floors - self._margins)[children["tree"]]
-        return below.part(slice(None))
+        return below.part(0, len(children))
 
-    def _costs(self, nodes: Records, counts: Records) -> Floats:
+    def _costs(self, layer: Layer) -> Floats:
+        nodes, counts = layer.nodes, layer.counts
         impurity = nodes["impurity"]
         if len(counts):
             impurity = class_impurities(self._criterion, counts["weight"], nodes["n_classes"])

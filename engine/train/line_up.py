@@ -12,7 +12,8 @@ from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.train.records import MEDIANS, TWO_CLASSES
 
 MAX_CELLS = 2**14
-DIGIT_BITS = 11
+ONE_PASS_BITS = 17
+_DIGIT_BITS = 11
 _CELLS_A_SAMPLE = 2
 _COPIES = 4
 _SHORT = 64
@@ -39,7 +40,7 @@ def line_up(
     Returns how many runs it wrote.
     """
     rule = rules[0]
-    local, sorting, spare, buckets, cells = scratch
+    local, _, _, _, cells = scratch
     n_runs = n_entries = 0
     for index in range(first, len(trials)):
         trial = trials[index]
@@ -49,29 +50,26 @@ def line_up(
         rows, out = samples[node.start : node.stop], entries[n_entries:]
         if feature.presorted >= 0:
             written = _read_out(keys[feature.presorted, node.start : node.stop], rows, out)
+        elif rule.random_cuts and not feature.categorical:
+            sides = local[: len(rows)]
+            least, most = _gather(ranks[trial.feature], rows, sides)
+            last_rank = _cut_at_random(
+                trial, values[feature.first_value :], feature.missing_rank, least, most, sides
+            )
+            written = _count_or_sort(
+                rule, node, sides, 0, 1 + (most == feature.missing_rank), rows, scratch, out
+            )
+            for position in range(written):
+                side = out[position].rank
+                out[position].rank = feature.missing_rank if side == 2 else last_rank + side
+        elif _worth_counting(rule, node, feature.missing_rank + 1):
+            written = _count(
+                rule, node, ranks[trial.feature], True, 0, feature.missing_rank, rows, cells, out
+            )
         else:
             gathered = local[: len(rows)]
             least, most = _gather(ranks[trial.feature], rows, gathered)
-            halved = rule.random_cuts and not feature.categorical
-            last_rank = 0
-            if halved:
-                last_rank = _cut_at_random(
-                    trial, values[feature.first_value :], feature.missing_rank, least, most, gathered
-                )
-                least, most = 0, 2
-            n_cells = (most - least + 1) * node.n_classes
-            if rule.tally != MEDIANS and n_cells <= min(_CELLS_A_SAMPLE * len(rows), MAX_CELLS):
-                if rule.tally >= TWO_CLASSES:
-                    written = _count(gathered, least, n_cells, node.n_classes, rows, cells, out, True)
-                else:
-                    written = _count(gathered, least, n_cells, 1, rows, cells, out, False)
-            else:
-                _sort(gathered, least, most, sorting[: len(rows)], spare[: len(rows)], buckets)
-                written = _read_out(sorting[: len(rows)], rows, out)
-            if halved:
-                for position in range(written):
-                    side = out[position].rank
-                    out[position].rank = feature.missing_rank if side == 2 else last_rank + side
+            written = _count_or_sort(rule, node, gathered, least, most, rows, scratch, out)
         run = runs[n_runs]
         run.trial, run.start, run.stop = index, n_entries, n_entries + written
         run.only_cut, run.handicap = -1, 0.0
@@ -112,45 +110,92 @@ def _read_out(keys: Ints, rows: Records, out: Records) -> int:
 
 
 @inlined
-def _count(
+def _worth_counting(rule: Records, node: Records, n_ranks: int) -> Any:
+    affordable = min(_CELLS_A_SAMPLE * (node.stop - node.start), MAX_CELLS)
+    return rule.tally != MEDIANS and n_ranks * node.n_classes <= affordable
+
+
+@inlined
+def _count_or_sort(
+    rule: Records,
+    node: Records,
     ranks: Ints,
     least: int,
-    n_cells: int,
-    n_classes: int,
+    most: int,
     rows: Records,
-    cells: Records,
+    scratch: Any,
     out: Records,
-    by_class: bool,
 ) -> Any:
-    """An entry for each rank and class that occurs. `cells` is all zero before and after."""
+    _, keys, spare, buckets, cells = scratch
+    if _worth_counting(rule, node, most - least + 1):
+        return _count(rule, node, ranks, False, least, most, rows, cells, out)
+    _sort(ranks, least, most, keys[: len(rows)], spare[: len(rows)], buckets)
+    return _read_out(keys[: len(rows)], rows, out)
+
+
+@inlined
+def _count(
+    rule: Records,
+    node: Records,
+    ranks: Ints,
+    by_row: bool,
+    least: int,
+    most: int,
+    rows: Records,
+    cells: Floats,
+    out: Records,
+) -> Any:
+    """An entry for each rank and class that occurs. `ranks` go by row of the table, or by place in the node.
+
+    `cells` has rows for weights, counts and target sums, and is all zero before and after.
+    """
+    weights, counts, totals = cells[0], cells[1], cells[2]
+    by_class, counted, n_classes = rule.tally >= TWO_CLASSES, rule.min_samples_leaf > 1, int64(node.n_classes)
+    n_cells = (most - least + 1) * n_classes
     # Neighbouring rows often share a cell. Separate copies spare each from waiting on the one before.
-    copies = _COPIES if n_cells * _COPIES * 8 <= min(len(rows), MAX_CELLS) else 1
+    copies = _COPIES if n_cells * _COPIES * 4 <= min(len(rows), MAX_CELLS) else 1
+    layout = (least, n_classes, n_cells, copies - 1)
+    if by_class and not counted:  # the commonest case gets a loop with nothing else in it
+        _add_to_cells(ranks, by_row, rows, layout, cells, False, False)
+    else:
+        _add_to_cells(ranks, by_row, rows, layout, cells, counted, not by_class)
+    for sums in range(0 if copies == 1 else 1 if by_class and not counted else 3):
+        for copy in range(1, copies):
+            for cell in range(n_cells):
+                cells[sums, cell] += cells[sums, uint64(copy * n_cells + cell)]
+                cells[sums, uint64(copy * n_cells + cell)] = 0.0
+
+    # The cells in use are found first, as most of a node with many classes are empty.
+    written = uint64(0)
+    for cell in range(n_cells):
+        out[written].rank = cell
+        written += uint64(weights[cell] > 0)
+    reciprocal = 1 / n_classes
+    for position in range(written):
+        entry = out[position]
+        cell = entry.rank
+        above_least = int64((cell + 0.5) * reciprocal)
+        entry.rank, entry.weight = least + above_least, weights[cell]
+        entry.count = int64(counts[cell]) if counted else 1
+        entry.tallied = cell - above_least * n_classes if by_class else totals[cell] / weights[cell]
+        weights[cell] = counts[cell] = totals[cell] = 0.0
+    return int64(written)
+
+
+@inlined
+def _add_to_cells(
+    ranks: Ints, by_row: bool, rows: Records, layout: Any, cells: Floats, counts: bool, totals: bool
+) -> None:
+    least, n_classes, n_cells, copy_mask = layout
     for position in range(len(rows)):
         sample = rows[position]
-        index = (ranks[position] - least) * n_classes + sample.slot
-        cell = cells[uint64(index + (position & copies - 1) * n_cells)]
-        cell.count += 1
-        cell.weight += sample.weight
-        if not by_class:
-            cell.tallied += sample.weight * sample.tallied
-    for copy in range(1, copies):
-        for index in range(n_cells):
-            cell, other = cells[index], cells[copy * n_cells + index]
-            cell.count += other.count
-            cell.weight += other.weight
-            cell.tallied += other.tallied
-            other.count, other.weight, other.tallied = 0, 0.0, 0.0
-
-    written, rank, slot = uint64(0), least, 0
-    for index in range(n_cells):
-        cell, entry = cells[index], out[written]
-        entry.rank, entry.count, entry.weight = rank, cell.count, cell.weight
-        entry.tallied = slot if by_class else cell.tallied / cell.weight
-        written += uint64(cell.count != 0)
-        cell.count, cell.weight, cell.tallied = 0, 0.0, 0.0
-        rank_ends = slot + 1 == n_classes
-        rank, slot = rank + rank_ends, (slot + 1) * (not rank_ends)
-    return int64(written)
+        rank = ranks[sample.row] if by_row else ranks[position]
+        cell = uint64((rank - least) * n_classes + sample.slot + (position & copy_mask) * n_cells)
+        cells[0, cell] += sample.weight
+        if counts:
+            cells[1, cell] += 1
+        if totals:
+            cells[2, cell] += sample.weight * sample.tallied
 
 
 @kernel
@@ -185,27 +230,27 @@ def _place_by_comparing(ranks: Ints, least: int, keys: Ints, tagged: Ints, width
 
 @inlined
 def _radix_sort(ranks: Ints, least: int, most: int, keys: Ints, spare: Ints, buckets: Ints) -> None:
-    bits = _bit_length(most - least)
-    widest = min(_bit_length(len(ranks)) + 1, DIGIT_BITS)
+    bits, affordable = _bit_length(most - least), _bit_length(len(ranks)) + 1
+    widest = min(affordable, ONE_PASS_BITS if bits <= min(affordable, ONE_PASS_BITS) else _DIGIT_BITS)
     passes = max((bits + widest - 1) // widest, 1)
     width = (bits + passes - 1) // passes
-    mask = (1 << width) - 1
+    mask, floor = (1 << width) - 1, least << 32
     source, target = (spare, keys) if passes % 2 else (keys, spare)
     for position in range(len(ranks)):
         source[position] = int64(ranks[position]) << 32 | position
     for digit in range(passes):
-        shift, floor = 32 + digit * width, least << 32
-        buckets[: mask + 1] = 0
+        shift, used = 32 + digit * width, buckets[: min(mask, (most - least) >> digit * width) + 1]
+        used[:] = 0
         for position in range(len(source)):
-            buckets[uint64((source[position] - floor) >> shift & mask)] += 1
+            used[uint64((source[position] - floor) >> shift & mask)] += 1
         before = 0
-        for bucket in range(mask + 1):
-            buckets[bucket], before = before, before + buckets[bucket]
+        for bucket in range(len(used)):
+            used[bucket], before = before, before + used[bucket]
         for position in range(len(source)):
             key = source[position]
             own = uint64((key - floor) >> shift & mask)
-            place = buckets[own]
-            target[place], buckets[own] = key, place + 1
+            place = used[own]
+            target[place], used[own] = key, place + 1
         source, target = target, source
 
 
@@ -233,10 +278,14 @@ def _cut_at_random(
     drawn = low * (1 - share) + high * share  # high - low could overflow
     trial.threshold = threshold = drawn if low <= drawn < high else low
     last, size = least, most - least
-    while size > 1:
-        half = size >> 1
-        last += half * (values[last + half] <= threshold)
-        size -= half
+    if len(ranks) <= _SHORT:  # a few lookups at once beat a search whose every step waits for the last
+        for rank in ranks:
+            last = max(last, rank * (values[rank] <= threshold))
+    else:
+        while size > 1:
+            half = size >> 1
+            last += half * (values[last + half] <= threshold)
+            size -= half
     for position in range(len(ranks)):
         ranks[position] = (ranks[position] > uint32(last)) + (ranks[position] == uint32(missing_rank))
     return last

@@ -4,9 +4,9 @@ from typing import Any
 
 from engine.arrays import Ints, Records
 from engine.kernel import inlined, int64, kernel, uint32, uint64
-from engine.model.trees import PRESENT
 
 _PLACE = 2**32 - 1
+_TIE = 1e-12
 
 
 @kernel
@@ -16,127 +16,135 @@ def partition(
     splits: Records,
     levels: Records,
     ranks: Ints,
+    keys: Ints,
     samples: Records,
     moves: Ints,
     scratch: Any,
     children: Records,
-    applied: Records,
-) -> int:
-    """Records each split in its node, starts its `children`, and lists its levels in `applied`.
+) -> None:
+    """Records each split in its node, and starts its `children`.
 
     `moves` gets `child << 32 | place in that child` for each sample, by its old position.
-    Returns how many levels it listed.
     """
-    spare, child_of_level, sizes = scratch
-    n_children = n_applied = 0
+    _, _, sizes, weights = scratch
+    n_children = 0
     for index in range(len(splits)):
         split = splits[index]
-        node, missing_rank = nodes[split.node], features[split.feature].missing_rank
+        node, feature = nodes[split.node], features[split.feature]
         rows, own_moves = samples[node.start : node.stop], moves[node.start : node.stop]
-        sizes[: split.n_children] = 0
+        sorted_keys = keys[feature.presorted, node.start : node.stop] if feature.presorted >= 0 else moves[:0]
+        _fetch_ranks(ranks[split.feature], sorted_keys, rows, own_moves)
         if split.n_levels:
             listed = levels[split.first_level : split.first_level + split.n_levels]
-            _route_levels(split, listed, ranks[split.feature], rows, child_of_level, own_moves, sizes)
-            for level in range(len(listed)):
-                applied[n_applied] = listed[level]
-                n_applied += 1
+            _move_by_level(split, listed, rows, own_moves, scratch)
         else:
-            _route_numbers(split, node, missing_rank, ranks[split.feature], rows, own_moves, sizes)
+            _move_by_rank(split, node, feature.missing_rank, rows, own_moves, scratch)
 
-        family = children[n_children : n_children + split.n_children]
+        start, heaviest = int64(node.start), 0
+        for child in range(split.n_children):
+            new = children[n_children + child]
+            new.start, new.stop = start, start + sizes[child]
+            new.tree, new.seed, new.constant = node.tree, node.seed + uint64(child), node.constant
+            start += sizes[child]
+            heaviest = child if weights[child] > weights[heaviest] * (1 + _TIE) else heaviest
         n_children += split.n_children
-        start = 0
-        for child in range(len(family)):
-            new = family[child]
-            new.start, new.stop = node.start + start, node.start + start + sizes[child]
-            new.tree, new.seed = node.tree, node.seed + uint64(child)
-            sizes[child], start = start, start + sizes[child]
-        for position in range(len(rows)):
-            move = own_moves[position]
-            spare[uint64(sizes[uint64(move >> 32)] + (move & _PLACE))] = rows[position]
-        for position in range(len(rows)):
-            rows[position] = spare[position]
-
         node.feature, node.threshold, node.n_levels = split.feature, split.threshold, split.n_levels
-        node.n_children, node.missing_child = split.n_children, split.missing_child
-        if split.missing_child < 0:
-            node.missing_child = _heaviest(family, samples)
-    return n_applied
+        node.n_children, node.first_level = split.n_children, split.first_level
+        node.missing_child = heaviest if split.missing_child < 0 else split.missing_child
 
 
 @inlined
-def _heaviest(family: Records, samples: Records) -> int:
-    """The first among equals."""
-    heaviest, most = 0, 0.0
-    for child in range(len(family)):
-        weight = 0.0
-        for position in range(family[child].start, family[child].stop):
-            weight += samples[position].weight
-        if weight > most * (1 + 1e-12):
-            heaviest, most = child, weight
-    return heaviest
+def _fetch_ranks(ranks: Ints, sorted_keys: Ints, rows: Records, out: Ints) -> None:
+    """A loop of its own, so that many cache misses are in flight at once. Presorted keys have none."""
+    for key in sorted_keys:
+        out[uint32(key)] = key >> 32
+    if not len(sorted_keys):
+        for position in range(len(rows)):
+            out[position] = ranks[rows[position].row]
 
 
 @inlined
-def _route_numbers(
-    split: Records, node: Records, missing_rank: int, ranks: Ints, rows: Records, moves: Ints, sizes: Ints
+def _move_by_rank(
+    split: Records, node: Records, missing_rank: int, rows: Records, moves: Ints, scratch: Any
 ) -> None:
-    """Also finds the rows with the values on either side of the cut, which place the threshold."""
-    last_rank, goes_first = split.last_rank, missing_rank if split.missing_child == 0 else -1
-    edge = (int64(last_rank) + 1) << 32
-    below = above = uint64(2**64 - 1)
-    n_second = 0
-    for position in range(len(rows)):
-        row = rows[position].row
-        rank = ranks[row]
-        second = int64((rank > last_rank) & (rank != goes_first))
-        moves[position] = second << 32 | n_second & -second | (position - n_second) & second - 1
-        n_second += second
-        # Unsigned, a row on the wrong side of the edge is very far from it.
-        distance = uint64((int64(rank) << 32 | row) - edge)
-        below, above = min(below, ~distance), min(above, distance)
-    if split.threshold != PRESENT:
-        node.row_below, node.row_above = uint32(~below), uint32(above)
-    sizes[0], sizes[1] = len(rows) - n_second, n_second
+    """Also finds a row with the value on either side of the cut, to place the threshold between."""
+    spare, _, sizes, weights = scratch
+    last_rank, next_rank = int64(split.last_rank), int64(split.next_rank)
+    goes_first = missing_rank if split.missing_child == 0 else -1
+    row_below = row_above = uint32(0)
+    n_second = uint64(0)
+    for position in range(uint64(len(rows))):
+        rank, sample = moves[position], rows[position]
+        row, weight, target = sample.row, sample.weight, sample.target
+        row_below = row if rank == last_rank else row_below
+        row_above = row if rank == next_rank else row_above
+        # Written to both sides and kept by one: there is no branch to guess.
+        first, second = rows[position - n_second], spare[n_second]
+        first.row, first.weight, first.target = row, weight, target
+        second.row, second.weight, second.target = row, weight, target
+        goes_second = (rank > last_rank) & (rank != goes_first)
+        moves[position] = n_second | uint64(1 << 32) if goes_second else position - n_second
+        n_second += uint64(goes_second)
+    node.row_below, node.row_above = row_below, row_above
+    sizes[0], sizes[1] = len(rows) - int64(n_second), n_second
+    weights[1] = _copy_back(spare[: sizes[1]], rows[sizes[0] :])
+    weights[0] = node.weight - weights[1]
 
 
 @inlined
-def _route_levels(
-    split: Records,
-    listed: Records,
-    ranks: Ints,
-    rows: Records,
-    child_of_level: Ints,
-    moves: Ints,
-    sizes: Ints,
-) -> None:
-    """`child_of_level` is all -1 before and after, so the work does not grow with the column's levels."""
+def _move_by_level(split: Records, listed: Records, rows: Records, moves: Ints, scratch: Any) -> None:
+    """`child_of_level` counts from 1, and is all 0 before and after, so unused levels cost nothing."""
+    spare, child_of_level, sizes, weights = scratch
     for index in range(len(listed)):
-        child_of_level[listed[index].code] = listed[index].child
+        child_of_level[listed[index].code] = listed[index].child + 1
+    sizes[: split.n_children] = 0
     missing_child = split.missing_child
     for position in range(len(rows)):
-        child = child_of_level[ranks[rows[position].row]]
+        child = child_of_level[uint64(moves[position])] - 1
         child = uint32(missing_child if child < 0 else child)
         moves[position] = int64(child) << 32 | sizes[child]
         sizes[child] += 1
     for index in range(len(listed)):
-        child_of_level[listed[index].code] = -1
+        child_of_level[listed[index].code] = 0
+
+    starts = sizes[split.n_children :]
+    for child in range(split.n_children):
+        starts[child] = starts[child - 1] + sizes[child - 1] if child else 0
+    for position in range(len(rows)):
+        move = moves[position]
+        _copy(rows[position], spare[uint64(starts[uint64(move >> 32)] + (move & _PLACE))])
+    for child in range(split.n_children):
+        weights[child] = _copy_back(
+            spare[starts[child] : starts[child] + sizes[child]], rows[starts[child] :]
+        )
+
+
+@inlined
+def _copy(source: Records, target: Records) -> None:
+    """Numba would copy a whole record byte by byte. The fields left out are `summary`'s to set."""
+    target.row, target.weight, target.target = source.row, source.weight, source.target
+
+
+@inlined
+def _copy_back(source: Records, target: Records) -> float:
+    weight = 0.0
+    for position in range(len(source)):
+        _copy(source[position], target[position])
+        weight += source[position].weight
+    return weight
 
 
 @kernel
 def partition_keys(children: Records, moves: Ints, keys: Ints, spare: Ints) -> None:
     """Keeps presorted features in order through two-way splits, for the children that are still open."""
-    for feature in range(len(keys)):
-        for pair in range(0, len(children), 2):
-            first, second = children[pair], children[pair + 1]
-            if not (first.open or second.open):
-                continue
+    for pair in range(0, len(children), 2):
+        first, second = children[pair], children[pair + 1]
+        for feature in range(len(keys) if first.open or second.open else 0):
             own_keys, own_moves = keys[feature, first.start : second.stop], moves[first.start : second.stop]
             n_second = uint64(0)
             for position in range(uint64(len(own_keys))):
                 key = own_keys[position]
                 move = own_moves[uint32(key)]
-                # Written to both sides and kept by one: there is no branch to guess.
                 own_keys[position - n_second] = spare[n_second] = key & ~_PLACE | move & _PLACE
                 n_second += uint64(move >> 32)
             second_keys = keys[feature, second.start : second.stop]

@@ -49,9 +49,11 @@ NODE = _record(
     tree="i4",
     n_classes="i4",
     seed="u8",  # a hash of the model's seed, the tree and the path
+    constant="u8",  # a bit for each of the first 64 features, set once it is known to be constant here
     weight="f8",
     value="f8",
     impurity="f8",
+    tallied="f8",  # the weighted sum of its samples' own
     spread="f8",  # weight times impurity, roughly, in the units of a score
     threshold="f8",  # NaN until `thresholds` puts it between the values of the two rows below
     row_below="u4",
@@ -59,6 +61,7 @@ NODE = _record(
     feature="i4",
     n_children="i4",
     missing_child="i4",
+    first_level="i4",  # among those of its layer's splits
     n_levels="i4",
     open="?",
 )
@@ -69,7 +72,7 @@ LEVEL = _record(code="i4", child="i4")
 # One feature at one node. The cuts of a contest's trials are compared in one pass.
 TRIAL = _record(node="u4", feature="u4", contest="u4", threshold="f8")
 
-# One sample, or several that share a rank and can be told apart by no cut.
+# One sample, or several that no cut can tell apart. `count` is kept only under min_samples_leaf.
 ENTRY = _record(rank="u4", count="u4", weight="f8", tallied="f8")
 
 # A trial's entries in one order; a cut sends those before it to the first child.
@@ -87,6 +90,7 @@ SPLIT = _record(
     node="u4",
     feature="u4",
     last_rank="u4",  # the last that goes to the first child
+    next_rank="u4",
     n_children="i4",
     missing_child="i4",  # -1 where the node holds no missing value
     first_level="u4",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Ints
-from engine.train.draw import mix
+from engine.train.draw import draw_rows, mix
 from engine.train.grow import Root
 from engine.train.setting import Setting, balancing
 
@@ -37,8 +37,10 @@ def left_out(setting: Setting, n_trees: int) -> Any:
 
 def _bootstrap(setting: Setting, n_draws: int, seed: int) -> Ints:
     """How often each row is drawn. As in scikit-learn, a row's weight is its chance."""
-    rng, n_rows = np.random.default_rng(seed), len(setting.rows)
+    n_rows = len(setting.rows)
     if setting.weights is None and n_draws <= 4 * n_rows:
-        return np.bincount(rng.integers(n_rows, size=n_draws), minlength=n_rows)
+        counts = np.zeros(n_rows, np.int32)
+        draw_rows(np.uint64(seed), n_draws, counts)
+        return counts
     chances = np.ones(n_rows) if setting.weights is None else setting.weights
-    return rng.multinomial(n_draws, chances / chances.sum())
+    return np.random.default_rng(seed).multinomial(n_draws, chances / chances.sum())

@@ -20,6 +20,7 @@ from engine.params import (
 from engine.train import records
 from engine.train.criteria import Criterion, criterion_for
 from engine.train.ranking import Ranked
+from engine.train.thresholds import date_unit
 
 NO_LIMIT = 2**31 - 1
 # Keeping a feature in order costs a pass at every split, drawn or not. It pays where nodes draw at
@@ -42,6 +43,7 @@ class Setting:
     presorted: Ints
     values: Floats  # for random cuts
     directions: Ints | None  # by feature, where any is monotonic
+    date_units: dict[int, int]  # by feature: what its thresholds are rounded down to
     n_drawn: int
     multiway: bool
     needs_arranging: bool
@@ -114,6 +116,11 @@ class Setting:
             presorted,
             values,
             np.array(directions) if any(directions) else None,
+            {
+                position: date_unit(examples.values[rows, position])
+                for position, feature in enumerate(examples.features)
+                if feature.type == "datetime"
+            },
             n_drawn,
             params.splitter == "multiway",
             bool((ranked.categorical | ranked.has_missing).any()),

@@ -1,12 +1,34 @@
 """Totals each new node's samples, readies them for the tally, and says whether the node may split."""
 
+from typing import Any
+
 import numpy as np
 
-from engine.arrays import Records
+from engine.arrays import Floats, Ints, Records
 from engine.kernel import inlined, int64, kernel
 from engine.train.records import MEDIANS, POISSON, TWO_CLASSES
 
 _TIE = 1e-12
+
+
+@kernel
+def plant(
+    nodes: Records,
+    tree: int,
+    seed: Any,
+    samples: Records,
+    start: int,
+    rows: Ints,
+    weights: Floats,
+    target: Floats,
+) -> None:
+    """Makes a tree's root, and its samples from `start`. Empty `weights` are all 1."""
+    root = nodes[tree]
+    root.start, root.stop, root.tree, root.seed = start, start + len(rows), tree, seed
+    for position, row in enumerate(rows):
+        sample = samples[start + position]
+        sample.row, sample.target = row, target[row]
+        sample.weight = weights[position] if len(weights) else 1.0
 
 
 @kernel
@@ -55,9 +77,8 @@ def _count_classes(node: Records, rows: Records, counts: Records) -> bool:
         weight += class_weight
         slot += 1
     node.n_classes, node.weight, node.spread = slot, weight, spread / weight
-    node.value = (
-        counts[slot - 1].weight / weight * counts[slot - 1].code
-    )  # of two classes, the second's share
+    node.tallied = counts[slot - 1].weight * counts[slot - 1].code  # of two classes, the second's weight
+    node.value = node.tallied / weight
     return slot > 1
 
 
@@ -76,23 +97,27 @@ def _find_mean(node: Records, rows: Records, poisson: bool) -> bool:
     if reach == 0:
         return False
 
-    spread = 0.0
+    spread = tallied = 0.0
     if poisson:
         for position in range(len(rows)):
             sample = rows[position]
+            sample.slot = 0
             sample.tallied = excess = (
                 max(((sample.target - origin) - offset) / node.value, -1.0) if sample.target else -1.0
             )
+            tallied += sample.weight * excess
             spread += sample.weight * ((1 + excess) * np.log1p(excess) - excess if excess > -1 else 1.0)
         node.impurity = max(spread, 0.0) / weight * node.value
     else:
         shrink = 1 / max(reach, 1e-300)  # so that tiny targets do not vanish when squared
         for position in range(len(rows)):
             sample = rows[position]
+            sample.slot = 0
             sample.tallied = ((sample.target - origin) - offset) * shrink
+            tallied += sample.weight * sample.tallied
             spread += sample.weight * sample.tallied**2
         node.impurity = spread / weight / shrink / shrink
-    node.spread = max(spread, 0.0)
+    node.tallied, node.spread = tallied, max(spread, 0.0)
     return True
 
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, Records
 from engine.kernel import inlined, int64, kernel, uint64
-from engine.train.records import CLASS_LOGS, CLASS_SQUARES, MEDIANS, POISSON, TWO_CLASSES
+from engine.train.records import CLASS_LOGS, CLASS_SQUARES, MEDIANS, POISSON, SQUARES, TWO_CLASSES
 
 FIRST_WEIGHT, SECOND_WEIGHT, FIRST_STAT, SECOND_STAT, FIRST_MEDIAN, SECOND_MEDIAN = range(6)
 
 # Scores this close, relative to the node's impurity, are equal; or the order of summing would decide.
 _TIE = 1e-12
 _EPSILON = float(np.finfo(np.float64).eps)
+_WORTH_THINNING = 32  # entries
 
 # x log x of the small whole numbers, which is all that unweighted entropy asks for at most nodes.
 _X_LOG_X = np.arange(4096) * np.log(np.maximum(np.arange(4096), 1))
@@ -42,16 +43,17 @@ def tally(
     """
     rule = rules[0]
     classes, links = scratch
+    by_variance = rule.tally in (SQUARES, TWO_CLASSES) and not rule.by_entropy and not rule.monotonic
     n_cuts = n_contests = 0
     contest = totalled = -1
-    weight = total = 0.0
     for index in range(len(runs)):
         run = runs[index]
         trial = trials[run.trial]
         node, line = nodes[trial.node], entries[run.start : run.stop]
-        if trial.contest != totalled:  # every run of a node adds up to the same
+        if rule.tally > TWO_CLASSES and trial.contest != totalled:  # every run of a node has the same
             totalled = trial.contest
-            weight, total = _totals(rule, line, classes[0, : node.n_classes])
+            _total_classes(line, classes[0, : node.n_classes])
+        weight, total = node.weight, node.tallied
         first, stop = _allowed_cuts(rule, line, run.only_cut)
         run.first_cut = end = n_cuts
         if first < stop:
@@ -64,6 +66,8 @@ def tally(
             elif rule.tally == CLASS_LOGS:
                 counts, whole = classes[:, : node.n_classes], rule.whole_weights
                 end = _tally_classes(line, first, stop, weight, counts, cuts, cut_after, n_cuts, True, whole)
+            elif by_variance and len(line) >= _WORTH_THINNING:
+                end = _tally_farthest(line, first, stop, weight, total, cuts, cut_after, n_cuts)
             elif rule.tally == TWO_CLASSES and not rule.monotonic:
                 end = _tally_sums(line, first, stop, weight, total, cuts, cut_after, n_cuts, True)
             else:
@@ -94,16 +98,10 @@ def tolerance(rule: Records, node: Records) -> Any:
 
 
 @inlined
-def _totals(rule: Records, line: Records, class_weights: Floats) -> tuple[float, float]:
-    weight = total = 0.0
+def _total_classes(line: Records, class_weights: Floats) -> None:
+    class_weights[:] = 0
     for position in range(len(line)):
-        weight += line[position].weight
-        total += line[position].weight * line[position].tallied
-    if rule.tally > TWO_CLASSES:
-        class_weights[:] = 0
-        for position in range(len(line)):
-            class_weights[uint64(line[position].tallied)] += line[position].weight
-    return weight, total
+        class_weights[uint64(int64(line[position].tallied))] += line[position].weight
 
 
 @inlined
@@ -159,10 +157,7 @@ def _tally_sums(
     by_class: bool,
 ) -> Any:
     """The statistic is the sum of the tallied targets: centred ones, or 0 and 1 for two classes."""
-    first_weight = first_total = 0.0
-    for position in range(first):
-        first_weight += line[position].weight
-        first_total += line[position].weight * line[position].tallied
+    first_weight, first_total = _sums(line[:first])
     weights, stats = cuts[FIRST_WEIGHT], cuts[FIRST_STAT]
     end, is_cut = uint64(start), False
     for position in range(uint64(first), uint64(stop)):
@@ -173,10 +168,78 @@ def _tally_sums(
         weights[end], stats[end], cut_after[end] = first_weight, first_total, position
         is_cut, scored = _worth_scoring(line, position, uint64(stop), is_cut, by_class)
         end += uint64(scored)
-    other_weights, other_stats, least = cuts[SECOND_WEIGHT], cuts[SECOND_STAT], weight * _EPSILON
-    for cut in range(uint64(start), end):
-        other_weights[cut], other_stats[cut] = max(weight - weights[cut], least), total - stats[cut]
-    return int64(end)
+    return _fill_second_sides(weight, total, cuts, start, int64(end))
+
+
+@inlined
+def _tally_farthest(
+    line: Records,
+    first: int,
+    stop: int,
+    weight: float,
+    total: float,
+    cuts: Floats,
+    cut_after: Ints,
+    start: int,
+) -> Any:
+    """As `_tally_sums`, for variance, less the cuts that cannot win.
+
+    A cut gains its side's excess over the mean, squared, over the product of the sides' weights. That
+    product grows toward the middle, so a cut needs more excess than every cut on its outer side.
+    """
+    weights, stats, mean = cuts[FIRST_WEIGHT], cuts[FIRST_STAT], total / weight
+    one, half = uint64(1), weight / 2
+    side_weight, side_total = _sums(line[:first])
+    end, position, farthest = uint64(start), uint64(first), -1.0
+    while position < uint64(stop) and side_weight + line[position].weight <= half:
+        entry = line[position]
+        side_weight += entry.weight
+        side_total += entry.weight * entry.tallied
+        excess = abs(side_total - mean * side_weight)
+        if excess > farthest and entry.rank != line[position + one].rank:
+            weights[end], stats[end], cut_after[end] = side_weight, side_total, position
+            end, farthest = end + one, excess
+        position += one
+
+    # From the other end, ties must stay, since the lowest cut takes them.
+    middle, turn, slack = position, end, weight * 1e-9
+    side_weight, side_total = _sums(line[stop + 1 :])
+    position, farthest = uint64(stop), -1.0
+    while position > middle:
+        entry = line[position]
+        position -= one
+        side_weight += entry.weight
+        side_total += entry.weight * entry.tallied
+        excess = abs(side_total - mean * side_weight)
+        if excess > farthest and entry.rank != line[position].rank:
+            weights[end], stats[end] = max(weight - side_weight, weight * _EPSILON), total - side_total
+            cut_after[end] = position
+            end, farthest = end + one, excess - slack
+    last = end - one
+    while turn + one <= last and end > turn:
+        weights[turn], weights[last] = weights[last], weights[turn]
+        stats[turn], stats[last] = stats[last], stats[turn]
+        cut_after[turn], cut_after[last] = cut_after[last], cut_after[turn]
+        turn, last = turn + one, last - one
+    return _fill_second_sides(weight, total, cuts, start, int64(end))
+
+
+@inlined
+def _sums(line: Records) -> tuple[float, float]:
+    weight = total = 0.0
+    for position in range(len(line)):
+        weight += line[position].weight
+        total += line[position].weight * line[position].tallied
+    return weight, total
+
+
+@inlined
+def _fill_second_sides(weight: float, total: float, cuts: Floats, start: int, end: int) -> int:
+    least = weight * _EPSILON  # a side far lighter than the other may round to nothing
+    for cut in range(uint64(start), uint64(end)):
+        cuts[SECOND_WEIGHT, cut] = max(weight - cuts[FIRST_WEIGHT, cut], least)
+        cuts[SECOND_STAT, cut] = total - cuts[FIRST_STAT, cut]
+    return end
 
 
 @inlined

@@ -18,19 +18,17 @@ def midpoints(below: Floats, above: Floats) -> Floats:
     middle = below / 2 + above / 2  # their sum could overflow
     size = np.maximum(np.abs(below), np.abs(above))
     places = _DIGITS - 1 - np.floor(np.log10(size)).astype(np.intp)
-    usual = places.clip(0, len(_POWERS_OF_TEN) - 1)
-    scale = _POWERS_OF_TEN[usual]
-    short = np.rint(middle * scale) / scale
-    for position in ((places != usual) & (size < 1e308)).nonzero()[0].tolist():
+    usual = np.abs(places) < len(_POWERS_OF_TEN)
+    up, down = (_POWERS_OF_TEN[np.maximum(power, 0) * usual] for power in (places, -places))
+    short = np.rint(middle * up / down) * down / up  # one of the two is 1, so each step rounds once
+    for position in (~usual & (size < 1e308)).nonzero()[0].tolist():
         short[position] = round(float(middle[position]), int(places[position]))
     fits = (np.abs(short - middle) <= size * 2**-51) & (below <= short) & (short < above)
     # Between adjacent doubles, the midpoint may round onto the upper one.
     return np.where(fits, short, np.where((below <= middle) & (middle < above), middle, below)) + 0.0
 
 
-def whole_moments(thresholds: Floats, below: Floats, above: Floats) -> Floats:
-    """Datetime thresholds, rounded down to the day or second where both neighbours are that round."""
-    unit = np.ones(len(thresholds))
-    for size in (1_000_000, MICROSECONDS_A_DAY):
-        unit[(below % size == 0) & (above % size == 0)] = size
-    return thresholds - thresholds % unit
+def date_unit(moments: Floats) -> int:
+    """A day or a second where every moment is that round, and otherwise a microsecond."""
+    whole = moments[~np.isnan(moments)].astype(np.int64)
+    return next(unit for unit in (MICROSECONDS_A_DAY, 1_000_000, 1) if not (whole % unit).any())

@@ -1,13 +1,15 @@
 """One thread's scratch arrays, kept between trees: fresh memory costs a page fault every 4 kB."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
+from engine.threads import Item, Result, run_each
 from engine.train.arrange import GROUP
 from engine.train.draw import CONTEST_CELLS
-from engine.train.line_up import DIGIT_BITS, MAX_CELLS
+from engine.train.line_up import MAX_CELLS, ONE_PASS_BITS
 from engine.train.records import ENTRY, LEVEL, RUN, SAMPLE
 
 # Entries that are lined up, tallied and scored together: enough to repay each NumPy call, and few
@@ -21,26 +23,25 @@ class Workspace:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.spare_keys = np.empty(size + 1, np.int64)
-        self.for_line_up = (
-            np.empty(size, np.uint32),
-            np.empty(size, np.int64),
-            self.spare_keys,
-            np.empty(2**DIGIT_BITS, np.uint32),
-            np.zeros(MAX_CELLS, ENTRY),
-        )
         self.for_arrange = (np.empty(size, GROUP), np.empty(size, np.int64), np.empty(size))
         self.for_tally = (np.empty((2, size)), np.empty((2, size), np.int64))
-        self.for_partition = (
-            np.empty(size, SAMPLE),
-            np.full(size + 1, -1, np.int32),
-            np.empty(size, np.int64),
-        )
         # A block ends with the contest that fills it, which is one large node's trial or a small node's all.
         self.lines = np.empty(BLOCK_SIZE + CONTEST_CELLS, RUN)
         self.contests = np.empty((3, len(self.lines)), np.int64)
         self.tolerances = np.empty(len(self.lines))
         self.make_room(BLOCK_SIZE + size + 1)
+
+        # Sorting and moving never overlap, so they share memory.
+        spare = np.empty(size + 1, SAMPLE)
+        self.spare_keys, sorted_keys, ranks, _ = spare.view(np.int64).reshape(4, -1)
+        buckets, cells = np.empty(2**ONE_PASS_BITS, np.uint32), np.zeros((3, MAX_CELLS + 24))
+        self.for_line_up = (ranks.view(np.uint32), sorted_keys, self.spare_keys, buckets, cells)
+        self.for_partition = (
+            spare,
+            np.zeros(size + 1, np.int32),
+            np.empty(2 * size, np.int64),
+            np.empty(size),
+        )
 
     def make_room(self, n_entries: int) -> None:
         n_entries += 72  # rows a power of two apart would compete for the same cache sets
@@ -53,16 +54,35 @@ class Workspace:
 
 
 _idle: list[Workspace] = []
+_lock = threading.Lock()
 
 
 @contextmanager
 def borrow_workspace(size: int) -> Iterator[Workspace]:
-    try:
-        space = _idle.pop()
-    except IndexError:
-        space = None
+    with _lock:
+        space = _idle.pop() if _idle else None
     if space is None or space.size < size:
-        space = Workspace(max(size, CONTEST_CELLS))
+        space = Workspace(1 << (max(size, CONTEST_CELLS) - 1).bit_length())  # untouched memory is free
     yield space
-    if space.size <= _LARGEST_KEPT:
+    with _lock:
         _idle.append(space)
+
+
+def run_with_workspaces(
+    work: Callable[[Item, Workspace], Result], items: Sequence[Item], own: Workspace, threads: int
+) -> list[Result]:
+    """As `run_each`. The calling thread works in its `own` space, and the others borrow theirs."""
+    caller = threading.get_ident()
+
+    def run(item: Item) -> Result:
+        if threading.get_ident() == caller:
+            return work(item, own)
+        with borrow_workspace(own.size) as borrowed:
+            return work(item, borrowed)
+
+    return run_each(run, items, threads)
+
+
+def release_large_workspaces() -> None:
+    with _lock:
+        _idle[:] = [space for space in _idle if space.size <= _LARGEST_KEPT]
