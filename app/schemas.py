@@ -1,12 +1,10 @@
 """Shapes that several features' requests and replies share."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
-import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from app.tables import TableFormat
 from engine.errors import Notice
 
 Item = TypeVar("Item")
@@ -30,16 +28,6 @@ class Message(BaseModel):
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
     total: int = Field(description="How many there are on all pages together.")
-
-
-def stored_format(stored: TableFormat | dict[str, Any]) -> TableFormat:
-    """Validated as JSON: from a Python list, pydantic would turn the labels "No" and "Yes" into booleans."""
-    if isinstance(stored, TableFormat):
-        return stored
-    return TableFormat.model_validate_json(orjson.dumps(stored))
-
-
-StoredFormat = Annotated[TableFormat, BeforeValidator(stored_format)]
 
 
 def as_messages(notices: Iterable[Notice]) -> list[dict[str, str]]:

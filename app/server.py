@@ -15,7 +15,7 @@ from app.jobs.runner import Runner
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import migrate
-from engine.warmup import is_compiled
+from engine.compiled import is_compiled
 
 WORKER_ENTRY = "app.worker:main"
 SHUTDOWN_SECONDS = 8  # within the ten that Docker allows

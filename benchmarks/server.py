@@ -23,7 +23,10 @@ def serve(folder: Path, **variables: str) -> Iterator[tuple[str, psutil.Process]
     environment |= {"NAMU_DATABASE_URL": f"sqlite:///{folder / 'namu.db'}", **variables}
     command = [sys.executable, "-m", "app", "serve", "--port", str(port)]
     server = subprocess.Popen(
-        command, env=environment, cwd=Path(__file__).parents[1], stdout=subprocess.DEVNULL
+        command,
+        env=environment,
+        cwd=Path(__file__).parents[1],
+        stdout=subprocess.DEVNULL,
     )
     url = f"http://127.0.0.1:{port}"
     try:

@@ -37,7 +37,9 @@ def one_of(*options: object) -> Check:
 
 def checked(default: object, doc: str, expected: str, *checks: Check) -> Any:
     """A dataclass field that `Checked` accepts when any one of `checks` does."""
-    return field(default=default, metadata={"doc": f"{doc} Takes {expected}.", "rule": (expected, checks)})
+    return field(
+        default=default, metadata={"doc": f"{doc} Takes {expected}.", "expected": expected, "checks": checks}
+    )
 
 
 def seed(doc: str) -> Any:
@@ -53,12 +55,10 @@ class Checked:
     """Settings that refuse a bad value as they are made."""
 
     def __post_init__(self) -> None:
-        for name, spec in self.__dataclass_fields__.items():
-            if "rule" in spec.metadata:
-                expected, checks = spec.metadata["rule"]
-                value = getattr(self, name)
-                if value is not spec.default and not any(check(value) for check in checks):
-                    raise InputError("invalid_parameter", f"{name} must be {expected}, not {value!r}.")
+        for name, value in vars(self).items():
+            spec = self.__dataclass_fields__[name]
+            if value is not spec.default and not any(check(value) for check in spec.metadata["checks"]):
+                raise _refusal(f"{name} must be {spec.metadata['expected']}, not {value!r}.")
 
 
 def _weight_by_class(value: Any) -> bool:
@@ -216,9 +216,9 @@ def make_params(
     if algorithm not in PARAMS:
         raise InputError("unknown_algorithm", f"algorithm must be one of {', '.join(PARAMS)}.")
     kind = PARAMS[algorithm]
-    known = [spec.name for spec in fields(kind)]
     for name in given:
-        if name not in known:
+        if name not in kind.__match_args__:
+            known = [spec.name for spec in fields(kind)]
             close = difflib.get_close_matches(name, known, n=1)
             remedy = f"Did you mean {close[0]}?" if close else f"It takes {', '.join(sorted(known))}."
             raise InputError("unknown_parameter", f"{algorithm} has no parameter {name!r}. {remedy}")
@@ -301,6 +301,8 @@ def _check_cart(params: CartParams, features: Sequence[Feature], classes: Sequen
         raise _refusal(f"criterion {params.criterion!r} does not suit {task}. Use {', '.join(criteria)}.")
     if type(params.max_features) is int and params.max_features > len(features):
         raise _refusal(f"max_features is {params.max_features}, but there are {len(features)} features.")
+    if params.monotonic_cst is None:
+        return
     for feature, direction in zip(features, monotonic_directions(params, features), strict=True):
         if direction and feature.type == "category":
             raise _refusal(f"monotonic_cst names {feature.name!r}, whose levels have no order.")
@@ -310,6 +312,8 @@ def _check_cart(params: CartParams, features: Sequence[Feature], classes: Sequen
 
 def _plain(value: Any) -> Any:
     """Python's own types in place of NumPy's, which grids built with `np.arange` are full of."""
+    if type(value) in (int, float, str):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         return cast(Any, value).tolist()
     if isinstance(value, dict):

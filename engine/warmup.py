@@ -1,35 +1,29 @@
 """Compiles the kernels, or loads them from Numba's cache, before anyone is waiting for them."""
 
-import hashlib
-import sys
-from pathlib import Path
-from typing import Any, cast
-
-import llvmlite.binding
-import numba
 import numpy as np
 
-from engine.predict import routing
-
-
-def is_compiled() -> bool:
-    """Whether `warm_up` has finished before, with this code on this kind of processor."""
-    return _stamp().exists()
+from engine.compiled import mark_compiled
+from engine.data.examples import Examples
+from engine.explain.nodes import tree_nodes
+from engine.model.format import dumps, loads
+from engine.selection.experiment import run_experiment
+from engine.selection.plans import Folds, Holdout
 
 
 def warm_up() -> None:
-    # Imported by name and late, so that a process that only asks `is_compiled` loads no training code.
-    from importlib import import_module
-
-    import_module("engine.selection.rehearsal").rehearse()
-    _stamp().touch()
-
-
-def _stamp() -> Path:
-    sources = [
-        (path.stat().st_mtime, path.stat().st_size) for path in sorted(Path(__file__).parent.rglob("*.py"))
-    ]
-    processor = llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()
-    build = repr((sources, processor, sys.version, numba.__version__, np.__version__))
-    cache_folder = Path(cast(Any, routing.walk).stats.cache_path)
-    return cache_folder / f"compiled-{hashlib.sha256(build.encode()).hexdigest()[:16]}"
+    """A few tiny trainings that between them call every kernel."""
+    rng = np.random.default_rng(0)
+    table = np.array([rng.random(100), rng.choice(["a", "b", "c"], 100).astype(object)], object).T
+    classes = Examples.from_frame(table, rng.integers(3, size=100), "classification")
+    amounts = Examples.from_frame(table, rng.random(100), "regression")
+    folds, candidates = Folds(2), [{"max_leaf_nodes": 4, "ccp_alpha": 1e-9}]
+    # Keys are presorted only for a feature with many values.
+    run_experiment(
+        Examples.from_frame(rng.random((1100, 1)), rng.random(1100), "regression"), "tree", {"max_depth": 2}
+    )
+    for outcome in (
+        run_experiment(classes, "id3", {}, holdout=Holdout(), cv=folds, candidates=candidates),
+        run_experiment(amounts, "random_forest", {"n_estimators": 2}, cv=folds, candidates=candidates),
+    ):
+        tree_nodes(loads(dumps(outcome.model)))
+    mark_compiled()

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.schemas import Key, Message, StoredFormat
-from app.tables import ColumnProfile, ReadOptions
+from app.schemas import Key, Message
+from app.tables import ColumnProfile, ReadOptions, TableFormat
 
 
 class UploadOptions(ReadOptions):
@@ -22,5 +22,5 @@ class Dataset(BaseModel):
     created_at: datetime
     n_rows: int
     columns: list[ColumnProfile]
-    format: StoredFormat
+    format: TableFormat
     warnings: list[Message]

@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 
 from app.datasets.schemas import Dataset, UploadOptions
-from app.schemas import Page, as_messages, stored_format
+from app.schemas import Page, as_messages
 from app.storage.blobs import delete_blob, read_blob, write_blob
 from app.storage.database import Database
 from app.storage.queries import find_named, newest_first
 from app.storage.tables import DatasetRow
-from app.tables import Table, Upload, json_rows, profile_columns, read_table
+from app.tables import Table, TableFormat, Upload, json_rows, profile_columns, read_table
 
 MAX_DEFAULT_NAME = 100
 
@@ -62,7 +62,7 @@ def read_rows(database: Database, key: str, offset: int, limit: int) -> dict[str
 
 def load_table(database: Database, row: DatasetRow) -> Table:
     frame = pl.read_parquet(read_blob(database, row.blob_id))
-    return Table(frame, stored_format(row.format), warnings=[])
+    return Table(frame, TableFormat.model_validate(row.format), warnings=[])
 
 
 def _store(database: Database, frame: pl.DataFrame) -> str:

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, WithJsonSche
 
 from app.jobs.service import Status
 from app.models.references import is_id
-from app.schemas import Body, Key, Message, StoredFormat
-from app.tables import ColumnType
+from app.schemas import Body, Key, Message
+from app.tables import ColumnType, TableFormat
 from engine.data.columns import Label, Task
 from engine.params import PARAMS, Checked
 from engine.selection.plans import Folds, Holdout
@@ -114,7 +114,7 @@ class ModelMetadata(BaseModel):
     target: str
     weight: str | None
     class_names: dict[str, str]
-    table_format: StoredFormat
+    table_format: TableFormat
 
 
 class ModelIdentity(BaseModel):

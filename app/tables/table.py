@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 
 from engine.errors import Notice
 
@@ -32,7 +32,8 @@ class ColumnFormat(BaseModel):
     thousands: bool = Field(default=False, description="Whether its numbers had thousands separators.")
     unit: str | None = Field(default=None, description="The sign or unit written beside its numbers.")
     date_order: DateOrder | None = Field(default=None, description="How dates such as 01/02/2024 are read.")
-    labels: tuple[bool, bool] | tuple[str, str] | None = Field(
+    # Strict, or the labels "No" and "Yes" would come back from storage as booleans.
+    labels: tuple[StrictBool, StrictBool] | tuple[str, str] | None = Field(
         default=None, description="A boolean's false and true values, as the file wrote them."
     )
 

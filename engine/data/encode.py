@@ -60,7 +60,9 @@ def encode(table: Any, features: Sequence[Feature]) -> Encoded:
 def recode(codes: Floats, levels: Sequence[str], feature: Feature) -> Floats:
     """Positions in `levels` as positions in the feature's levels; NaN for a level that it lacks."""
     new_codes = np.array([*map(feature.codes.get, levels), None], np.float64)
-    return new_codes[np.fmin(codes, np.float64(len(levels))).astype(np.intp)]  # fmin sends NaN to the end
+    if codes.dtype.kind == "f":
+        codes = np.fmin(codes, len(levels))  # sends NaN to the end
+    return new_codes.take(codes.astype(np.intp))
 
 
 def _bind(columns: Sequence[Column], features: Sequence[Feature], n_rows: int) -> Encoded:

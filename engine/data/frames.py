@@ -9,9 +9,6 @@ from engine.arrays import Floats
 from engine.data.columns import ColumnType
 from engine.errors import InputError
 
-# Below this many rows, a dict numbers the levels before Polars has planned its query.
-_FEW_ROWS = 2000
-
 
 class Column(NamedTuple):
     """Cells encoded as `Feature` describes, but with categories numbered by this column's own `levels`."""
@@ -48,7 +45,7 @@ def as_matrix(table: Any) -> np.ndarray[Any, Any]:
 
 def read_columns(table: Any, positions: Sequence[int]) -> list[Column]:
     if hasattr(table, "to_series"):
-        return [_from_polars(table.to_series(position)) for position in positions]
+        return _from_polars(table, positions)
     if hasattr(table, "iloc"):
         series = [column for _, column in table.items()]
         return [_from_pandas(series[position]) for position in positions]
@@ -62,20 +59,36 @@ def level_text(cell: object) -> str:
     return str(cell)
 
 
-def _from_polars(series: Any) -> Column:
+def _from_polars(frame: Any, positions: Sequence[int]) -> list[Column]:
     import polars as pl
 
-    dtype = series.dtype
-    if dtype.is_numeric():
-        return Column("number", (series.cast(pl.Float64) if dtype.is_decimal() else series).to_numpy())
-    if dtype == pl.Boolean:
-        return Column("boolean", series.cast(pl.Float64).to_numpy())
-    if dtype in (pl.Date, pl.Datetime):
-        return _from_array(series.to_numpy())
-    if dtype not in (pl.String, pl.Categorical, pl.Enum) or len(series) < _FEW_ROWS:
-        return _from_cells(series.to_list(), as_text=dtype != pl.Null)
-    coded = series.cast(pl.String).cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
-    return Column("category", coded.to_physical().to_numpy(), coded.dtype.categories.to_list())
+    series, dtypes = frame.get_columns(), frame.dtypes
+    texts = [
+        position
+        for position in positions
+        if isinstance(dtypes[position], pl.String | pl.Categorical | pl.Enum)
+    ]
+    # One query numbers the levels of all the text columns, since planning it takes longer than running it.
+    queries = [
+        pl.nth(position).cast(pl.String).cast(pl.Categorical(pl.Categories.random())) for position in texts
+    ]
+    coded = dict(zip(texts, frame.select(queries).get_columns(), strict=True)) if texts else {}
+
+    def column(position: int) -> Column:
+        dtype, cells = dtypes[position], coded.get(position, series[position])
+        if position in coded:
+            return Column(
+                "category", cells.to_physical().to_numpy(), cells.dtype.categories.to_series().to_list()
+            )
+        if dtype.is_integer() or dtype.is_float():
+            return Column("number", cells.to_numpy())
+        if dtype == pl.Boolean:
+            return Column("boolean", cells.cast(pl.Float64).to_numpy())
+        return (
+            _from_array(cells.to_numpy()) if dtype in (pl.Date, pl.Datetime) else _from_cells(cells.to_list())
+        )
+
+    return [column(position) for position in positions]
 
 
 def _from_pandas(series: Any) -> Column:

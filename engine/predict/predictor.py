@@ -14,8 +14,8 @@ from engine.predict.routing import Router
 from engine.threads import run_each, thread_count
 
 # Enough rows to repay fetching each tree into the cache, and few enough to stay there themselves.
-CHUNK_ROWS = 8192
-_CHUNK_CELLS = 2**21
+_CHUNK_ROWS = 32_768
+_CHUNK_CELLS = 2**20
 _VISITS_WORTH_A_THREAD = 20_000
 
 
@@ -77,7 +77,7 @@ class Predictor:
         router = self._router or Router(self.model.trees)  # a model without trees is refused there
         n_rows, n_features = self._checked(values).shape
         threads = self._threads if n_rows * self._n_trees > _VISITS_WORTH_A_THREAD else 1
-        most = min(CHUNK_ROWS, _CHUNK_CELLS // n_features + 1)
+        most = min(_CHUNK_ROWS, _CHUNK_CELLS // n_features + 1)
         n_chunks = threads * max(1, math.ceil(n_rows / most / threads))
         size = 8 * max(1, math.ceil(n_rows / n_chunks / 8))
         chunks = [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]

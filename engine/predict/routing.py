@@ -22,7 +22,7 @@ _NODE = np.dtype(
     }
 )
 _FIRST_IS_LEAF, _SECOND_IS_LEAF, _MISSING_SECOND, _BY_MASK, _BY_LIST = 1, 2, 4, 8, 16
-_FLAG_BITS = 5
+_MISSING_SECOND_BIT, _BY_MASK_BIT, _FLAG_BITS = 2, 3, 5
 _MASK_LEVELS = 63  # a mask's last bit is the missing value's
 _BLOCK = 256
 
@@ -43,7 +43,6 @@ class Router:
             trees.level_children,
         )
         self._nodes = np.empty(len(trees.n_children), _NODE)
-        self._only_numbers = not len(trees.level_codes)
         _pack(self._nodes, trees.first_child, trees.feature, trees.threshold, self._lists, self._outputs)
 
     def leaves(self, values: Floats) -> Ints:
@@ -62,8 +61,7 @@ class Router:
         return sums
 
     def _walk(self, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
-        plain = self._only_numbers and not np.isnan(values).any()
-        walk(self._nodes, self._roots, self._lists, self._outputs, plain, values, left_out, leaves, sums)
+        walk(self._nodes, self._roots, self._lists, self._outputs, values, left_out, leaves, sums)
 
 
 @kernel
@@ -102,7 +100,6 @@ def walk(
     roots: Ints,
     lists: Any,
     outputs: Any,
-    plain: bool,
     values: Floats,
     left_out: Any,
     leaves: Ints,
@@ -110,6 +107,9 @@ def walk(
 ) -> None:
     """Fills `leaves` or `sums`, whichever is not empty."""
     rows, moving, at = np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32)
+    on_levels, gaps = len(lists[3]) > 0, False
+    for value in values.flat:
+        gaps |= value != value
     for tree in range(len(roots)):
         for start in range(0, len(values), _BLOCK):
             block = values[start : start + _BLOCK]
@@ -120,10 +120,13 @@ def walk(
                 count += left_out[tree, (start + row) >> 3] >> (row & 7) & 1 if len(left_out) else 1
             n_moving = count if lists[0][roots[tree]] else 0
             while n_moving:
-                if plain:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True)
+                # A loop for each case, so that none pays for a test that it cannot need.
+                if on_levels:
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, True)
+                elif gaps:
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, False)
                 else:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False)
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False, False)
             if len(sums):
                 _add_outputs(nodes, outputs, rows[:count], at, sums[start:])
             else:
@@ -132,7 +135,9 @@ def walk(
 
 
 @inlined
-def _step(nodes: Records, lists: Any, block: Floats, moving: Ints, at: Ints, plain: bool) -> int:
+def _step(
+    nodes: Records, lists: Any, block: Floats, moving: Ints, at: Ints, gaps: bool, on_levels: bool
+) -> int:
     """Moves each row down one node, and keeps in `moving` those that are not yet at a leaf."""
     kept = uint64(0)
     for position in range(len(moving)):
@@ -141,12 +146,12 @@ def _step(nodes: Records, lists: Any, block: Floats, moving: Ints, at: Ints, pla
         test = uint64(node.test)
         value = block[row, test >> uint64(_FLAG_BITS)]
         child = uint64(value > node.number)
-        if not plain:
-            missing = value != value
-            child |= uint64(missing) & uint64(test & uint64(_MISSING_SECOND) != 0)
+        if gaps:
+            child |= uint64(value != value) & test >> uint64(_MISSING_SECOND_BIT)
+        if on_levels:
             bit = uint64(int64(value if value < _MASK_LEVELS else _MASK_LEVELS)) & uint64(63)
-            by_mask = node.mask >> bit & uint64(1)
-            child = by_mask if test & uint64(_BY_MASK) else child
+            by_mask = test >> uint64(_BY_MASK_BIT) & uint64(1)
+            child ^= (child ^ node.mask >> bit) & by_mask
             if test & uint64(_BY_LIST):
                 reached = node.link + _listed_child(lists, at[row], value)
                 at[row], moving[kept] = reached, row

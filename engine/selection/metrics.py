@@ -61,8 +61,8 @@ def row_terms(metric: str, target: Floats, outputs: Floats) -> Floats:
     if metric == "accuracy":
         return np.asarray(outputs.argmax(axis=1) == target, np.float64)
     if metric == "log_loss":
-        chances: Floats = outputs[np.arange(len(target)), target.astype(np.intp)]
-        return -np.log(chances.clip(_EPSILON, 1 - _EPSILON))
+        chances = outputs[np.arange(len(target)), target.astype(np.intp)]
+        return np.asarray(-np.log(chances.clip(_EPSILON, 1 - _EPSILON)))
     return np.abs(outputs - target) if metric == "mae" else (outputs - target) ** 2
 
 

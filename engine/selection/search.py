@@ -1,5 +1,6 @@
 """Choosing among candidates by cross-validation."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
@@ -8,19 +9,21 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.errors import InputError
-from engine.params import AnyTreeParams, LogisticParams, Params
+from engine.params import AnyTreeParams, ForestParams, LogisticParams, Params
 from engine.predict import Predictor
 from engine.selection.metrics import LOWER_IS_BETTER
 from engine.selection.shared import SHARED_PARAMS, shared_scores
 from engine.selection.splitting import Split
 from engine.selection.validation import run_fits, scores_on, summaries
-from engine.train.fit import fit, fit_trees
+from engine.threads import spans
+from engine.train.fit import fit, fit_trees, trees_a_batch
 from engine.train.grow import Progress
 from engine.train.prune import Pruner
 from engine.train.ranking import Ranked
 from engine.train.setting import Setting
 
 MAX_PRUNING_STEPS = 1000
+_FOLDS_AT_ONCE = 10
 
 
 class Ranking(NamedTuple):
@@ -52,17 +55,36 @@ def score_candidates(
         groups.setdefault(repr([getattr(params, name) for name in names]), []).append(position)
     scores = np.empty((len(candidates), len(folds)))
 
-    def score_group(task: tuple[list[int], int], own_threads: int) -> None:
-        positions, fold = task
-        group, split = [candidates[position] for position in positions], folds[fold]
+    def score_group(task: tuple[list[int], slice], own_threads: int) -> None:
+        positions, span = task
+        group = [candidates[position] for position in positions]
         if isinstance(group[0], LogisticParams):
-            predictor = Predictor(fit(ranked, group[0], split.train))
-            scores[positions, fold] = scores_on(predictor, ranked.examples.take(split.test)).metric(scoring)
+            scores[positions, span] = [
+                scores_on(
+                    Predictor(fit(ranked, group[0], fold.train)), ranked.examples.take(fold.test)
+                ).metric(scoring)
+                for fold in folds[span]
+            ]
         else:
-            scores[positions, fold] = shared_scores(ranked, cast(Any, group), split, scoring, own_threads)
+            scores[positions, span] = shared_scores(
+                ranked, cast(Any, group), folds[span], scoring, own_threads
+            )
 
-    tasks = [(positions, fold) for positions in groups.values() for fold in range(len(folds))]
-    run_fits(score_group, tasks, ranked, candidates[0], threads, progress)
+    folds_at_once = (
+        1
+        if isinstance(candidates[0], ForestParams)
+        else min(trees_a_batch(*ranked.ranks.shape), _FOLDS_AT_ONCE)
+    )
+    some_folds = spans(len(folds), math.ceil(len(folds) / folds_at_once))
+    tasks = [(positions, span) for positions in groups.values() for span in some_folds]
+    run_fits(
+        score_group,
+        tasks,
+        candidates[0],
+        ranked.ranks.size * min(folds_at_once, len(folds)),
+        threads,
+        progress,
+    )
     return scores
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,10 @@ from engine.params import ForestParams, Params
 from engine.predict import Predictor
 from engine.selection.metrics import Scores, finite_or_none
 from engine.selection.splitting import Split
-from engine.threads import run_each
+from engine.threads import Item, Result, run_each
 from engine.train.fit import fit
 from engine.train.grow import Progress
 from engine.train.ranking import Ranked
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Smaller fits spend their time in Python, where threads would only queue for the GIL.
 _CELLS_WORTH_A_THREAD = 30_000
@@ -42,7 +39,7 @@ def cross_validate(
         train_score = scores_on(predictor, ranked.examples.take(fold.train)).metric(scoring)
         return score, train_score, fitted - started, scored - fitted
 
-    by_fold = run_fits(run_fold, folds, ranked, params, threads, progress)
+    by_fold = run_fits(run_fold, folds, params, ranked.ranks.size, threads, progress)
     scores, train_scores, fit_seconds, score_seconds = np.array(by_fold).T
     return {
         "scoring": scoring,
@@ -60,14 +57,14 @@ def scores_on(predictor: Predictor, examples: Examples) -> Scores:
 def run_fits(
     work: Callable[[Item, int], Result],
     items: Sequence[Item],
-    ranked: Ranked,
     params: Params,
+    cells_each: int,
     threads: int,
     progress: Progress | None,
 ) -> list[Result]:
     """`work` of each item and the threads that it may use. A forest keeps them all busy by itself."""
     apart = not isinstance(params, ForestParams) and len(items) >= threads
-    outer = threads if apart and ranked.ranks.size > _CELLS_WORTH_A_THREAD else 1
+    outer = threads if apart and cells_each > _CELLS_WORTH_A_THREAD else 1
     finished: list[None] = []
 
     def run(item: Item) -> Result:

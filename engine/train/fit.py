@@ -42,6 +42,10 @@ def as_model(examples: Examples, params: Params, body: Trees | Linear) -> Model:
     return Model(_ALGORITHM_OF[type(params)], examples.features, examples.classes, given, body)
 
 
+def trees_a_batch(n_features: int, n_rows: int) -> int:
+    return max(1, min(_SAMPLES_A_BATCH, _CELLS_A_BATCH // n_features) // n_rows)
+
+
 def fit_trees(setting: Setting, threads: int, progress: Progress | None = None) -> Trees:
     params, n_rows = setting.params, len(setting.rows)
     n_trees = params.n_estimators if isinstance(params, ForestParams) else 1
@@ -58,6 +62,5 @@ def fit_trees(setting: Setting, threads: int, progress: Progress | None = None) 
             progress(sum(finished) / n_trees)
         return trees
 
-    trees_a_batch = max(1, min(_SAMPLES_A_BATCH, _CELLS_A_BATCH // setting.n_drawn) // n_rows)
-    n_batches = threads * math.ceil(n_trees / trees_a_batch / threads)
+    n_batches = threads * math.ceil(n_trees / trees_a_batch(setting.n_drawn, n_rows) / threads)
     return joined(run_each(grow_batch, spans(n_trees, n_batches), threads))

@@ -70,6 +70,7 @@ class _Growth:
     ) -> None:
         examples = setting.ranked.examples
         self.progress, self.n_classes = progress, len(examples.classes or ())
+        self.n_codes = max(len(feature.levels) for feature in examples.features) + 1
         self.pieces: list[Piece] = []
         self.settled = 0  # samples that have reached their leaf
 
@@ -82,9 +83,9 @@ class _Growth:
             setting,
             samples,
             np.empty((len(setting.presorted), len(samples)), np.int64),
-            np.empty(len(samples), np.int64),
+            np.empty(len(samples), np.uint32),
             np.arange(len(examples.features)) if pool is None else pool,
-            max(*sizes, *(len(feature.levels) + 1 for feature in examples.features)),
+            max(*sizes, self.n_codes),
         )
         self.top = self._summarised(nodes, 0, len(samples))
         if setting.directions is not None:
@@ -105,6 +106,11 @@ class _Growth:
                 if setting.params.max_leaf_nodes is None and (parts := _even_parts(layer, n_parts, threads)):
                     break
                 layer = self._step(layer, np.tile(batch.pool, 2), space, threads)
+        room = batch.room
+        if parts:  # they need less than the root did, and their many nodes are about to need more
+            release_large_workspaces()
+            room = max(min(room, parts[0].open_samples), self.n_codes)
+        with borrow_workspace(room) as space:
             run_with_workspaces(self._grow_apart, parts or [layer], space, threads)
         return self.pieces
 

@@ -24,7 +24,7 @@ def partition(
 ) -> None:
     """Records each split in its node, and starts its `children`.
 
-    `moves` gets `child << 32 | place in that child` for each sample, by its old position.
+    For a split in two, `moves` gets `place in its child << 1 | child` for each sample, by old position.
     """
     _, _, sizes, weights = scratch
     n_children = 0
@@ -32,8 +32,14 @@ def partition(
         split = splits[index]
         node, feature = nodes[split.node], features[split.feature]
         rows, own_moves = samples[node.start : node.stop], moves[node.start : node.stop]
-        sorted_keys = keys[feature.presorted, node.start : node.stop] if feature.presorted >= 0 else moves[:0]
-        _fetch_ranks(ranks[split.feature], sorted_keys, rows, own_moves)
+        # Ranks are fetched in a loop of their own, so that many cache misses are in flight at once.
+        if feature.presorted >= 0:
+            for key in keys[feature.presorted, node.start : node.stop]:
+                own_moves[uint32(key)] = key >> 32
+        else:
+            column = ranks[split.feature]
+            for position in range(len(rows)):
+                own_moves[position] = column[rows[position].row]
         if split.n_levels:
             listed = levels[split.first_level : split.first_level + split.n_levels]
             _move_by_level(split, listed, rows, own_moves, scratch)
@@ -54,16 +60,6 @@ def partition(
 
 
 @inlined
-def _fetch_ranks(ranks: Ints, sorted_keys: Ints, rows: Records, out: Ints) -> None:
-    """A loop of its own, so that many cache misses are in flight at once. Presorted keys have none."""
-    for key in sorted_keys:
-        out[uint32(key)] = key >> 32
-    if not len(sorted_keys):
-        for position in range(len(rows)):
-            out[position] = ranks[rows[position].row]
-
-
-@inlined
 def _move_by_rank(
     split: Records, node: Records, missing_rank: int, rows: Records, moves: Ints, scratch: Any
 ) -> None:
@@ -74,7 +70,7 @@ def _move_by_rank(
     row_below = row_above = uint32(0)
     n_second = uint64(0)
     for position in range(uint64(len(rows))):
-        rank, sample = moves[position], rows[position]
+        rank, sample = int64(moves[position]), rows[position]
         row, weight, target = sample.row, sample.weight, sample.target
         row_below = row if rank == last_rank else row_below
         row_above = row if rank == next_rank else row_above
@@ -83,7 +79,9 @@ def _move_by_rank(
         first.row, first.weight, first.target = row, weight, target
         second.row, second.weight, second.target = row, weight, target
         goes_second = (rank > last_rank) & (rank != goes_first)
-        moves[position] = n_second | uint64(1 << 32) if goes_second else position - n_second
+        moves[position] = (n_second if goes_second else position - n_second) << uint64(1) | uint64(
+            goes_second
+        )
         n_second += uint64(goes_second)
     node.row_below, node.row_above = row_below, row_above
     sizes[0], sizes[1] = len(rows) - int64(n_second), n_second
@@ -100,23 +98,25 @@ def _move_by_level(split: Records, listed: Records, rows: Records, moves: Ints, 
     sizes[: split.n_children] = 0
     missing_child = split.missing_child
     for position in range(len(rows)):
-        child = child_of_level[uint64(moves[position])] - 1
-        child = uint32(missing_child if child < 0 else child)
-        moves[position] = int64(child) << 32 | sizes[child]
+        child = child_of_level[moves[position]] - 1
+        moves[position] = child = uint32(missing_child if child < 0 else child)
         sizes[child] += 1
     for index in range(len(listed)):
         child_of_level[listed[index].code] = 0
 
-    starts = sizes[split.n_children :]
+    ends = sizes[split.n_children :]
     for child in range(split.n_children):
-        starts[child] = starts[child - 1] + sizes[child - 1] if child else 0
+        ends[child] = ends[child - 1] + sizes[child - 1] if child else 0
+    n_first = sizes[0]
     for position in range(len(rows)):
-        move = moves[position]
-        _copy(rows[position], spare[uint64(starts[uint64(move >> 32)] + (move & _PLACE))])
+        child = moves[position]
+        place = ends[child]
+        ends[child] = place + 1
+        _copy(rows[position], spare[uint64(place)])
+        moves[position] = (place - child * n_first) * 2 + child
     for child in range(split.n_children):
-        weights[child] = _copy_back(
-            spare[starts[child] : starts[child] + sizes[child]], rows[starts[child] :]
-        )
+        start = ends[child] - sizes[child]
+        weights[child] = _copy_back(spare[start : ends[child]], rows[start:])
 
 
 @inlined
@@ -145,8 +145,8 @@ def partition_keys(children: Records, moves: Ints, keys: Ints, spare: Ints) -> N
             for position in range(uint64(len(own_keys))):
                 key = own_keys[position]
                 move = own_moves[uint32(key)]
-                own_keys[position - n_second] = spare[n_second] = key & ~_PLACE | move & _PLACE
-                n_second += uint64(move >> 32)
+                own_keys[position - n_second] = spare[n_second] = key & ~_PLACE | move >> 1
+                n_second += uint64(move & 1)
             second_keys = keys[feature, second.start : second.stop]
             for position in range(len(second_keys)):
                 second_keys[position] = spare[position]

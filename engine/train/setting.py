@@ -25,8 +25,8 @@ from engine.train.thresholds import date_unit
 NO_LIMIT = 2**31 - 1
 # Keeping a feature in order costs a pass at every split, drawn or not. It pays where nodes draw at
 # least this share of the features, and the feature has too many values to count.
-_PRESORT_SHARE = 0.3
-_PRESORT_VALUES = 64
+_PRESORT_SHARE = 0.5
+_PRESORT_VALUES = 1000
 _LARGEST_REPEAT = 16
 
 

@@ -17,7 +17,7 @@ FIRST_WEIGHT, SECOND_WEIGHT, FIRST_STAT, SECOND_STAT, FIRST_MEDIAN, SECOND_MEDIA
 # Scores this close, relative to the node's impurity, are equal; or the order of summing would decide.
 _TIE = 1e-12
 _EPSILON = float(np.finfo(np.float64).eps)
-_WORTH_THINNING = 32  # entries
+_WORTH_THINNING = 16  # entries
 
 # x log x of the small whole numbers, which is all that unweighted entropy asks for at most nodes.
 _X_LOG_X = np.arange(4096) * np.log(np.maximum(np.arange(4096), 1))
@@ -190,31 +190,33 @@ def _tally_farthest(
     weights, stats, mean = cuts[FIRST_WEIGHT], cuts[FIRST_STAT], total / weight
     one, half = uint64(1), weight / 2
     side_weight, side_total = _sums(line[:first])
-    end, position, farthest = uint64(start), uint64(first), -1.0
+    end, position, farthest = uint64(start), uint64(first), -1
     while position < uint64(stop) and side_weight + line[position].weight <= half:
         entry = line[position]
         side_weight += entry.weight
         side_total += entry.weight * entry.tallied
-        excess = abs(side_total - mean * side_weight)
-        if excess > farthest and entry.rank != line[position + one].rank:
-            weights[end], stats[end], cut_after[end] = side_weight, side_total, position
-            end, farthest = end + one, excess
-        position += one
+        excess = _magnitude(side_total - mean * side_weight) | -int64(entry.rank == line[position + one].rank)
+        weights[end], stats[end], cut_after[end] = side_weight, side_total, position
+        end += uint64(excess > farthest)
+        position, farthest = position + one, max(excess, farthest)
 
-    # From the other end, ties must stay, since the lowest cut takes them.
-    middle, turn, slack = position, end, weight * 1e-9
+    # From the other end, ties must stay, since the lowest cut takes them. Rounding noise ties with zero.
+    middle, turn, noise = position, end, _magnitude(weight * 1e-12)
     side_weight, side_total = _sums(line[stop + 1 :])
-    position, farthest = uint64(stop), -1.0
+    position, farthest = uint64(stop), 0
     while position > middle:
         entry = line[position]
         position -= one
         side_weight += entry.weight
         side_total += entry.weight * entry.tallied
-        excess = abs(side_total - mean * side_weight)
-        if excess > farthest and entry.rank != line[position].rank:
-            weights[end], stats[end] = max(weight - side_weight, weight * _EPSILON), total - side_total
-            cut_after[end] = position
-            end, farthest = end + one, excess - slack
+        excess = max(_magnitude(side_total - mean * side_weight), noise) | -int64(
+            entry.rank == line[position].rank
+        )
+        weights[end], stats[end], cut_after[end] = side_weight, side_total, position
+        end += uint64(excess >= farthest)
+        farthest = max(excess, farthest)
+    for cut in range(turn, end):
+        weights[cut], stats[cut] = max(weight - weights[cut], weight * _EPSILON), total - stats[cut]
     last = end - one
     while turn + one <= last and end > turn:
         weights[turn], weights[last] = weights[last], weights[turn]
@@ -222,6 +224,12 @@ def _tally_farthest(
         cut_after[turn], cut_after[last] = cut_after[last], cut_after[turn]
         turn, last = turn + one, last - one
     return _fill_second_sides(weight, total, cuts, start, int64(end))
+
+
+@inlined
+def _magnitude(value: float) -> Any:
+    """An integer that orders as the absolute value does, and is quicker to compare without a branch."""
+    return np.float64(value).view(np.int64) & 2**63 - 1
 
 
 @inlined

@@ -14,7 +14,7 @@ from engine.train.records import ENTRY, LEVEL, RUN, SAMPLE
 
 # Entries that are lined up, tallied and scored together: enough to repay each NumPy call, and few
 # enough to stay in the cache.
-BLOCK_SIZE = 2**15
+BLOCK_SIZE = 2**16
 _LARGEST_KEPT = 2**18
 
 

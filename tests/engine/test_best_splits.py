@@ -51,8 +51,8 @@ def test_each_split_has_the_best_gain(criterion, seed, n_rows, weighted, min_row
 @pytest.mark.parametrize("weighted", [False, True])
 def test_large_nodes_too(criterion, weighted):
     """Large enough to count into copies of the cells, and to keep a feature presorted."""
-    examples = mixed_examples(7, 700, criterion, weighted)
-    check_every_node(trained(examples, criterion=criterion, max_depth=3), examples, criterion, max_depth=3)
+    examples = mixed_examples(7, 1400, criterion, weighted)
+    check_every_node(trained(examples, criterion=criterion, max_depth=2), examples, criterion, max_depth=2)
 
 
 @settings(max_examples=25)
