@@ -28,3 +28,14 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     """`range(start, start + size)` for each pair, end to end."""
     offsets = offsets_of(sizes)
     return np.asarray(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes))
+
+
+def plain(value: Any) -> Any:
+    """Python's own types in place of NumPy's, which grids built with `np.arange` are full of."""
+    if type(value) in (int, float, str):
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,5 +1,6 @@
 """What Namu tells its caller: refusals, and notices of what it did unasked."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -20,3 +21,8 @@ class Notice(NamedTuple):
 
     code: str
     message: str
+
+
+def first_few(items: Sequence[object]) -> str:
+    """For a message, which must stay short however many there are."""
+    return ", ".join(map(repr, items[:5])) + (f" and {len(items) - 5:,} more" if len(items) > 5 else "")

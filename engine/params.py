@@ -4,10 +4,9 @@ import difflib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal
 
-import numpy as np
-
+from engine.arrays import plain
 from engine.data.columns import Feature, Label
 from engine.errors import InputError
 
@@ -62,7 +61,8 @@ class Checked:
 
 
 def _weight_by_class(value: Any) -> bool:
-    return isinstance(value, dict) and all(map(number(0, 1e100), value.values()))
+    usable = number(1e-20, 1e20)
+    return isinstance(value, dict) and all(weight == 0 or usable(weight) for weight in value.values())
 
 
 def _directions(value: Any) -> bool:
@@ -81,7 +81,7 @@ class Params(Checked):
     class_weight: dict[str, float] | Literal["balanced", "balanced_subsample"] | None = checked(  # noqa: RUF009
         None,
         "Multiplies each row's weight by that of its class.",
-        "a weight for each label, 'balanced', 'balanced_subsample' (forests) or null",
+        "a weight for each label (0, or 1e-20 to 1e20), 'balanced', 'balanced_subsample' (forests) or null",
         one_of("balanced", "balanced_subsample"),
         _weight_by_class,
     )
@@ -223,7 +223,7 @@ def make_params(
             remedy = f"Did you mean {close[0]}?" if close else f"It takes {', '.join(sorted(known))}."
             raise InputError("unknown_parameter", f"{algorithm} has no parameter {name!r}. {remedy}")
 
-    values = {name: _plain(value) for name, value in given.items()}
+    values = {name: plain(value) for name, value in given.items()}
     if classes is None:
         if not issubclass(kind, CartParams):
             raise _refusal(f"{algorithm} predicts classes only. For regression, use tree or random_forest.")
@@ -308,17 +308,6 @@ def _check_cart(params: CartParams, features: Sequence[Feature], classes: Sequen
             raise _refusal(f"monotonic_cst names {feature.name!r}, whose levels have no order.")
         if direction and classes is not None and len(classes) > 2:
             raise _refusal(f"monotonic_cst needs regression or two classes, not {len(classes)} classes.")
-
-
-def _plain(value: Any) -> Any:
-    """Python's own types in place of NumPy's, which grids built with `np.arange` are full of."""
-    if type(value) in (int, float, str):
-        return value
-    if isinstance(value, np.ndarray | np.generic):
-        return cast(Any, value).tolist()
-    if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _refusal(message: str) -> InputError:

@@ -8,9 +8,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.data.columns import Feature
 from engine.data.frames import Column, as_matrix, column_names, level_text, read_columns
-from engine.errors import InputError, Notice
-
-_LEVELS_NAMED = 5
+from engine.errors import InputError, Notice, first_few
 
 
 class Encoded(NamedTuple):
@@ -107,7 +105,6 @@ def _finite(values: Floats, features: Sequence[Feature]) -> Floats:
 
 
 def _unseen_notice(feature: Feature, levels: list[str]) -> Notice:
-    named = ", ".join(map(repr, sorted(levels)[:_LEVELS_NAMED]))
-    more = f" and {len(levels) - _LEVELS_NAMED} more" if len(levels) > _LEVELS_NAMED else ""
-    message = f"Column {feature.name!r} holds {named}{more}, not seen in training and so taken as missing."
+    named = first_few(sorted(levels))
+    message = f"Column {feature.name!r} holds {named}, not seen in training and so taken as missing."
     return Notice("unseen_level", message)

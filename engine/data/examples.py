@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, plain
 from engine.data.columns import Feature, Label, Task
 from engine.data.encode import describe, recode
 from engine.errors import InputError
 
-# Sums of squares stay finite below these.
+# Sums of squares neither overflow nor vanish within these.
 MAX_TARGET = 1e100
-MAX_WEIGHT = 1e50
+MIN_WEIGHT, MAX_WEIGHT = 1e-100, 1e50
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,17 @@ def check_weights(given: Any, n_rows: int) -> Floats:
     weights = check_numbers(one_a_row(given, n_rows, "weight"), "weight", 0, MAX_WEIGHT)
     if not weights.any():
         raise InputError("invalid_weight", "Every weight is zero. At least one row must carry weight.")
+    if (tiny := np.flatnonzero((weights > 0) & (weights < MIN_WEIGHT))).size:
+        message = (
+            f"The weight of row {tiny[0] + 1} is below {MIN_WEIGHT:g}. Make it 0, or scale the weights up."
+        )
+        raise InputError("invalid_weight", message)
     return weights
 
 
 def check_numbers(given: np.ndarray[Any, Any], what: str, least: float, most: float) -> Floats:
+    if given.dtype.kind in "mMc":
+        raise InputError(f"invalid_{what}", f"The {what} must be real numbers, not {given.dtype}.")
     try:
         numbers = np.ascontiguousarray(given, np.float64)
     except (TypeError, ValueError) as error:
@@ -111,7 +118,7 @@ def _encode_target(target: np.ndarray[Any, Any], task: Task) -> tuple[Floats, tu
     numeric = target.dtype.kind in "biuf"
     cells = [] if numeric else target.tolist()
     # NumPy sorts text slowly, so only the distinct labels are sorted.
-    labels = np.unique(target).tolist() if numeric else list(set(cells))
+    labels = np.unique(target).tolist() if numeric else [plain(label) for label in set(cells)]
     if not all(
         isinstance(label, Label) and label == label and label not in (np.inf, -np.inf) for label in labels
     ):

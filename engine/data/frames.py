@@ -1,13 +1,22 @@
 """Columns out of Polars frames, pandas frames and plain arrays, without importing either library."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.data.columns import ColumnType
 from engine.errors import InputError
+
+_ORDERED: list[tuple[str, Any]] = [
+    ("boolean", bool | np.bool_),
+    ("number", Real | Decimal | timedelta | time),
+    ("datetime", date | np.datetime64),
+]
 
 
 class Column(NamedTuple):
@@ -70,7 +79,8 @@ def _from_polars(frame: Any, positions: Sequence[int]) -> list[Column]:
     ]
     # One query numbers the levels of all the text columns, since planning it takes longer than running it.
     queries = [
-        pl.nth(position).cast(pl.String).cast(pl.Categorical(pl.Categories.random())) for position in texts
+        pl.nth(position).cast(pl.String).cast(pl.Categorical(pl.Categories.random())).alias(str(position))
+        for position in texts
     ]
     coded = dict(zip(texts, frame.select(queries).get_columns(), strict=True)) if texts else {}
 
@@ -80,10 +90,12 @@ def _from_polars(frame: Any, positions: Sequence[int]) -> list[Column]:
             return Column(
                 "category", cells.to_physical().to_numpy(), cells.dtype.categories.to_series().to_list()
             )
-        if dtype.is_integer() or dtype.is_float():
-            return Column("number", cells.to_numpy())
-        if dtype == pl.Boolean:
-            return Column("boolean", cells.cast(pl.Float64).to_numpy())
+        if dtype.is_numeric() or dtype == pl.Boolean:
+            # Polars would take some names for patterns, so it gets the column without one.
+            numbers = (
+                cells if dtype in (pl.Float64, pl.Int64) else cells.alias("").cast(pl.Float64)
+            ).to_numpy()
+            return Column("boolean" if dtype == pl.Boolean else "number", numbers)
         return (
             _from_array(cells.to_numpy()) if dtype in (pl.Date, pl.Datetime) else _from_cells(cells.to_list())
         )
@@ -97,6 +109,8 @@ def _from_pandas(series: Any) -> Column:
         return Column("boolean" if kind == "b" else "number", series.to_numpy(np.float64, na_value=np.nan))
     if kind == "M":
         return _from_array(series.to_numpy("datetime64[us]"))
+    if kind == "m":
+        return _from_array(series.to_numpy())
     codes, distinct = series.array.factorize()
     column = _from_cells(list(np.asarray(distinct, object)), as_text=series.dtype.name == "category")
     return column._replace(values=np.append(column.values, np.nan)[codes])  # missing has the code -1
@@ -108,21 +122,46 @@ def _from_array(cells: np.ndarray[Any, Any]) -> Column:
     if cells.dtype.kind == "M":
         microseconds = cells.astype("datetime64[us]").view(np.int64)
         return Column("datetime", np.where(np.isnat(cells), np.nan, microseconds))
+    if cells.dtype.kind == "m":
+        return Column("number", cells / np.timedelta64(1, "s"))
     if cells.dtype.kind == "c":
         raise InputError("invalid_table", "Complex data not supported.")
     return _from_cells(cells.tolist())
 
 
 def _from_cells(cells: list[Any], as_text: bool = False) -> Column:
-    """Python objects: numbers, booleans or dates if all of them are, and otherwise levels."""
-    present = [cell for cell in dict.fromkeys(cells) if cell is not None and cell == cell]
-    if not as_text:
-        if present and all(isinstance(cell, bool | np.bool_) for cell in present):
-            return Column("boolean", np.array(cells, np.float64))
-        if all(hasattr(cell, "__float__") and not isinstance(cell, str) for cell in present):
-            return Column("number", np.array(cells, np.float64))
-        if all(hasattr(cell, "year") for cell in present):
-            return _from_array(np.array([cell if cell == cell else None for cell in cells], "datetime64[us]"))
-    code_of_level: dict[str, int] = {}
-    code_of_cell = {cell: code_of_level.setdefault(level_text(cell), len(code_of_level)) for cell in present}
-    return Column("category", np.array(list(map(code_of_cell.get, cells)), np.float64), list(code_of_level))
+    """Python objects: ordered values if all of them are of one such kind, and otherwise levels."""
+    try:
+        distinct = list(dict.fromkeys(cells))
+    except TypeError:
+        raise InputError(
+            "invalid_table", "A cell holds a list or a mapping. Give each value a column."
+        ) from None
+    # NaN and NaT are not equal to themselves, and pandas' NA will not say.
+    present = [
+        cell for cell in distinct if cell is not None and ((same := cell == cell) is True or same is np.True_)
+    ]
+    kind, levels = "category", []
+    if not as_text and present:
+        kind = next(
+            (name for name, types in _ORDERED if all(isinstance(cell, types) for cell in present)), kind
+        )
+    if kind == "category":
+        code_of_level: dict[str, int] = {}
+        values: Any = [code_of_level.setdefault(level_text(cell), len(code_of_level)) for cell in present]
+        levels = list(code_of_level)
+    else:
+        values = [_as_number(cell) for cell in present]
+    value_of = dict(zip(present, values, strict=True))
+    return Column(cast(ColumnType, kind), np.array(list(map(value_of.get, cells)), np.float64), levels)
+
+
+def _as_number(cell: Any) -> float:
+    """A moment in microseconds since 1970; a duration, or a time of day, in seconds."""
+    if isinstance(cell, datetime) and cell.tzinfo:
+        cell = cell.astimezone(UTC).replace(tzinfo=None)
+    if isinstance(cell, date | np.datetime64):
+        return float(np.array(cell, "datetime64[us]").astype(np.int64))
+    if isinstance(cell, time):
+        cell = datetime.combine(date.min, cell, None) - datetime.min
+    return cell.total_seconds() if isinstance(cell, timedelta) else float(cell)

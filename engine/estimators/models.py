@@ -70,10 +70,13 @@ class _Forest(_Cart):
 
     algorithm: ClassVar[str] = "random_forest"
 
-    def _after_fit(self, ranked: Ranked, params: Params) -> None:
-        vars(self).pop("oob_score_", None)
+    def engine_params(self) -> dict[str, Any]:
         if self.oob_score and not self.bootstrap:
             raise InputError("invalid_parameter", "oob_score needs bootstrap.")
+        return super().engine_params()
+
+    def _after_fit(self, ranked: Ranked, params: Params) -> None:
+        vars(self).pop("oob_score_", None)
         if self.oob_score:
             scores = OutOfBag(ranked, cast(ForestParams, params), self._predictor).scores()
             self.oob_score_ = scores.metric(check_scoring(None, self.task)) if scores else np.nan

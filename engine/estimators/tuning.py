@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from engine.arrays import plain
 from engine.data.examples import Examples
 from engine.estimators.base import Estimator
 from engine.selection.experiment import Outcome, run_experiment
+from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds
 from engine.selection.space import candidates
 
@@ -49,7 +51,9 @@ def search(
     outcome = _run(estimator, X, y, sample_weight, cv, scoring=scoring, candidates=drawn)
     ranking = outcome.search
     assert ranking is not None
-    best = replace(estimator, **ranking.best_params).adopt(outcome.model, X)
+    best: Any = replace(estimator, **ranking.best_params).adopt(outcome.model, X)
+    if "oob" in outcome.metrics:
+        best.oob_score_ = outcome.metrics["oob"][check_scoring(None, estimator.task)]
     return SearchResult(best, ranking.best_params, ranking.best_score, ranking.results)
 
 
@@ -57,7 +61,7 @@ def _run(
     estimator: Estimator, X: Any, y: Any, sample_weight: Any, cv: int | Folds, **options: Any
 ) -> Outcome:
     examples = Examples.from_frame(X, y, estimator.task, sample_weight)
-    folds = cv if isinstance(cv, Folds) else Folds(cv)
+    folds = cv if isinstance(cv, Folds) else Folds(plain(cv))
     return run_experiment(
         examples, estimator.algorithm, estimator.engine_params(), cv=folds, n_jobs=estimator.n_jobs, **options
     )

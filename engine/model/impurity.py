@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.arrays import Floats, Ints
+from engine.errors import InputError
 
 _TINY = np.finfo(np.float64).tiny
 
@@ -26,4 +27,6 @@ def entropy(counts: ArrayLike) -> float:
 
 def _of_one_node(criterion: str, counts: ArrayLike) -> float:
     weights = np.asarray(counts, np.float64)
+    if weights.ndim != 1 or not (weights >= 0).all() or not 0 < weights.sum() < np.inf:
+        raise InputError("invalid_counts", "Counts must be a list of numbers from 0, not all 0.")
     return float(class_impurities(criterion, weights, np.array([len(weights)]))[0])

@@ -68,16 +68,21 @@ class Predictor:
             by_row = np.ascontiguousarray(leaf_values[router.leaves(chunk)].T)
             return np.asarray(by_row.std(axis=1))
 
-        reach = miss * (np.concatenate(self.by_chunk(deviation, values)) + calibration.floor)
+        reach = miss * (np.concatenate(self.by_chunk(deviation, values, self._n_trees)) + calibration.floor)
         centre = self.outputs(values)
         return np.stack([centre - reach, centre + reach], axis=-1)
 
-    def by_chunk(self, work: Callable[[Router, Floats, slice], Any], values: Floats) -> list[Any]:
-        """`work` of the router, a chunk of rows and its span. Spans start at multiples of 8."""
+    def by_chunk(
+        self, work: Callable[[Router, Floats, slice], Any], values: Floats, width: int = 1
+    ) -> list[Any]:
+        """`work` of the router, a chunk of rows and its span. Spans start at multiples of 8.
+
+        `width` is how many numbers the work holds for each row.
+        """
         router = self._router or Router(self.model.trees)  # a model without trees is refused there
         n_rows, n_features = self._checked(values).shape
         threads = self._threads if n_rows * self._n_trees > _VISITS_WORTH_A_THREAD else 1
-        most = min(_CHUNK_ROWS, _CHUNK_CELLS // n_features + 1)
+        most = min(_CHUNK_ROWS, _CHUNK_CELLS // max(n_features, width) + 1)
         n_chunks = threads * max(1, math.ceil(n_rows / most / threads))
         size = 8 * max(1, math.ceil(n_rows / n_chunks / 8))
         chunks = [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]

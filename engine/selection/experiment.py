@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from engine.data.examples import Examples
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, first_few
 from engine.model.model import Model
 from engine.params import AnyTreeParams, ForestParams, Params, make_params
 from engine.predict import Predictor
@@ -126,5 +126,5 @@ def _untrained_classes(train: Examples) -> list[Notice]:
         return []
     counts = np.bincount(train.target.astype(np.intp), minlength=len(train.classes))
     absent = [label for label, count in zip(train.classes, counts, strict=True) if not count]
-    message = f"No training row has the class {', '.join(map(repr, absent[:5]))}, so it is never predicted."
+    message = f"No training row has the class {first_few(absent)}, so it is never predicted."
     return [Notice("untrained_class", message)] if absent else []

@@ -29,6 +29,7 @@ from engine.train.setting import Setting, row_count
 SHARED_PARAMS = (*PRUNING_PARAMS, "n_estimators")
 
 _NODES_AT_ONCE = 2**21
+_CLASSES_BY_NODE = 32  # scoring by node takes memory for every class at every node
 
 
 def shared_scores(
@@ -38,7 +39,8 @@ def shared_scores(
     loosest = _loosest(candidates)
     settings = [Setting.of(ranked, fold.train, loosest) for fold in folds]
     scores = np.empty((len(candidates), len(folds)))
-    if isinstance(loosest, ForestParams) or scoring not in ADDITIVE:
+    many_classes = len(ranked.examples.classes or ()) > _CLASSES_BY_NODE
+    if isinstance(loosest, ForestParams) or scoring not in ADDITIVE or many_classes:
         for position, (setting, fold) in enumerate(zip(settings, folds, strict=True)):
             scores[:, position] = _scores_by_row(
                 setting, candidates, ranked.examples.take(fold.test), scoring, threads

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Ints, Mask
 from engine.data.examples import Examples
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, first_few
 from engine.selection.plans import Folds, Holdout
 
 
@@ -134,7 +134,7 @@ def _lonely_rows(examples: Examples) -> tuple[Mask, list[Notice]]:
     if not lonely.any():
         return lonely, []
     labels = [(examples.classes or ())[code] for code in np.sort(codes[lonely])]
-    named = ", ".join(map(repr, labels[:5])) + (f" and {len(labels) - 5} more" if len(labels) > 5 else "")
+    named = first_few(labels)
     message = (
         f"A class with one row cannot be stratified, so it stays in training and is not tested: {named}."
     )

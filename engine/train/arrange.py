@@ -48,6 +48,7 @@ def arrange(
     rules: Records,
     features: Records,
     nodes: Records,
+    samples: Records,
     trials: Records,
     lines: Records,
     scratch: Any,
@@ -62,6 +63,7 @@ def arrange(
         line = lines[index]
         trial = trials[line.trial]
         node, feature = nodes[trial.node], features[trial.feature]
+        rows = samples[node.start : node.stop]
         start, stop = int64(line.start), int64(line.stop)
         if n_runs + len(_ORDERS) > len(runs) or end + 2 * (stop - start) > len(entries):
             return -1
@@ -81,17 +83,20 @@ def arrange(
         stop = _merge_alike(entries, start, stop)
         levels = groups[: _group(entries, start, stop, groups)]
         n_present = len(levels) - (entries[stop - 1].rank == feature.missing_rank)
+        observed = node.weight if rule.weights_repeat else len(rows)
         many = n_present > MANY_LEVELS and not rule.random_cuts
-        sparse = feature.many_levels and node.weight < _SPARSE_SUPPORT * rule.row_weight * len(levels)
+        sparse = feature.many_levels and observed < _SPARSE_SUPPORT * len(levels)
         if (
             many
             and not rule.multiway
-            and _pool_rare(entries, levels, feature.missing_rank, rule.row_weight, end)
+            and _pool_rare(entries, levels, feature.missing_rank, rule.weights_repeat, end)
         ):
             start, stop = end, end + stop - start
             end = stop
             levels = groups[: _group(entries, start, stop, groups)]
-        handicap = _chance_gain(rule, node, len(levels)) if many or (sparse and not rule.random_cuts) else 0.0
+        handicap = (
+            _chance_gain(rule, node, rows, len(levels)) if many or (sparse and not rule.random_cuts) else 0.0
+        )
         if len(levels) == 2 or rule.multiway:
             _set(runs[n_runs], line, start, stop, handicap)
             n_runs += 1
@@ -120,7 +125,10 @@ def arrange(
                     _key_at_random(levels, trial.threshold)
                 else:
                     slot = _take_heaviest(class_weights[: node.n_classes]) if by_class else -1
-                    _key_by_mean(entries, levels, slot, SMOOTHING * rule.row_weight * many)
+                    smoothing = SMOOTHING * node.weight / observed * many
+                    _key_by_mean(
+                        entries, levels, slot, rows if rule.tally == MEDIANS else rows[:0], smoothing
+                    )
                 _sort_by_key(levels, order)
             run = runs[n_runs]
             n_runs += 1
@@ -183,14 +191,14 @@ def _group(entries: Records, start: int, stop: int, groups: Records) -> int:
 
 
 @inlined
-def _pool_rare(entries: Records, levels: Records, missing_rank: int, row_weight: float, end: int) -> bool:
+def _pool_rare(entries: Records, levels: Records, missing_rank: int, by_weight: bool, end: int) -> bool:
     """Copies the entries to `end`, with levels short of support last and as missing. False if all are."""
     pool = first = end
     for rare in (False, True):
         pool = end
         for index in range(len(levels)):
             level = levels[index]
-            unsupported = level.weight < MIN_SUPPORT * row_weight * (1 - 1e-9)
+            unsupported = (level.weight if by_weight else level.count) < MIN_SUPPORT
             if rare == (unsupported or entries[level.start].rank == missing_rank):
                 end = _copy(entries, level.start, level.stop, end)
     for position in range(pool, end):
@@ -199,12 +207,17 @@ def _pool_rare(entries: Records, levels: Records, missing_rank: int, row_weight:
 
 
 @inlined
-def _chance_gain(rule: Records, node: Records, n_levels: int) -> Any:
+def _chance_gain(rule: Records, node: Records, rows: Records, n_levels: int) -> Any:
     """What fitting that many levels to noise gains: a chi-squared mean, plus two standard deviations."""
     freedom = (n_levels - 1) * (max(node.n_classes - 1, 1) if rule.multiway else 1)
     # In theory entropy gains half a nat for each; a branch of a row or two gains up to log 2.
     each = (0.75 if rule.multiway else 0.5) if rule.by_entropy else node.spread / node.weight
-    return rule.row_weight * each * (freedom + 2 * np.sqrt(2 * freedom))
+    unit = 1.0
+    if not rule.weights_repeat:  # noise in a heavy row counts for more, by the square of its weight
+        unit = 0.0
+        for position in range(len(rows)):
+            unit += rows[position].weight ** 2 / node.weight
+    return unit * each * (freedom + 2 * np.sqrt(2 * freedom))
 
 
 @inlined
@@ -229,15 +242,21 @@ def _take_heaviest(class_weights: Any) -> int:
 
 
 @inlined
-def _key_by_mean(entries: Records, levels: Records, slot: int, smoothing: float) -> None:
-    """Keys each level by its mean target or, given a class's slot, by that class's share."""
+def _key_by_mean(entries: Records, levels: Records, slot: int, by_place: Records, smoothing: float) -> None:
+    """Keys each level by its mean target or, given a class's slot, by that class's share.
+
+    Medians are tallied by place, so their targets are looked up in `by_place`.
+    """
     total = weight = 0.0
     for index in range(len(levels)):
         level = levels[index]
         level.key = 0.0
         for position in range(level.start, level.stop):
             entry = entries[position]
-            level.key += entry.weight * (entry.tallied if slot < 0 else entry.tallied == slot)
+            target = (
+                by_place[int(entry.tallied)].target - by_place[0].target if len(by_place) else entry.tallied
+            )
+            level.key += entry.weight * (target if slot < 0 else target == slot)
         total += level.key
         weight += level.weight
     for index in range(len(levels)):

@@ -11,7 +11,8 @@ from engine.train.describe import describe_cuts
 from engine.train.draw import CONTEST_CELLS, draw_trials
 from engine.train.frontier import NO_SPLITS, Batch, Layer, Splits
 from engine.train.line_up import line_up
-from engine.train.records import SPLIT, TRIAL
+from engine.train.medians import tally_medians
+from engine.train.records import MEDIANS, SPLIT, TRIAL
 from engine.train.tally import FIRST_MEDIAN, FIRST_STAT, tally, tolerances_of
 from engine.train.workspace import BLOCK_SIZE, Workspace, run_with_workspaces
 
@@ -34,7 +35,7 @@ def best_splits(batch: Batch, layer: Layer, pool: Ints, space: Workspace, thread
         found = _search(batch, layer, trials, space)
     else:
         parts = run_with_workspaces(
-            partial(_search, batch, layer), _even_parts(layer, trials, threads), space, threads
+            partial(_search, batch, layer), _shares_of_work(layer, trials, threads), space, threads
         )
         found = [splits for part in parts for splits in part]
     if not found:
@@ -63,7 +64,8 @@ def first_best(scores: Floats, starts: Ints, sizes: Ints, tolerances: Floats) ->
     """For each stretch of `scores`, the first that is as good as its best."""
     good_enough = np.maximum.reduceat(scores, starts)
     good_enough -= tolerances
-    good = (scores >= good_enough.repeat(sizes)).nonzero()[0]
+    # Not `>=`: were a score ever NaN, its stretch must still get an answer of its own.
+    good = (~(scores < good_enough.repeat(sizes))).nonzero()[0]
     return good[good.searchsorted(starts)]
 
 
@@ -92,7 +94,7 @@ def _search(batch: Batch, layer: Layer, trials: Records, space: Workspace) -> li
         runs = space.lines[:n_lines]
         if setting.needs_arranging:
             n_runs = arrange(
-                rules, features, nodes, trials, runs, space.for_arrange, space.entries, space.runs
+                rules, features, nodes, samples, trials, runs, space.for_arrange, space.entries, space.runs
             )
             if n_runs < 0:
                 space.make_room(2 * len(space.entries))
@@ -115,7 +117,6 @@ def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space
     n_cuts, n_contests = tally(
         setting.rules,
         layer.nodes,
-        batch.samples,
         trials,
         space.entries,
         runs,
@@ -127,6 +128,10 @@ def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space
     )
     if not n_cuts:
         return NO_SPLITS
+    if setting.criterion.tally == MEDIANS:
+        tally_medians(
+            layer.nodes, batch.samples, trials, space.entries, runs, space.cut_after, space.for_medians, cuts
+        )
 
     weights, stats = cuts[:FIRST_STAT, :n_cuts], cuts[FIRST_STAT:FIRST_MEDIAN, :n_cuts]
     sides = setting.criterion.score(weights, stats, space.side_scores[:, :n_cuts])
@@ -156,7 +161,7 @@ def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space
     return Splits(splits, space.levels[:n_levels].copy() if n_levels else NO_SPLITS.levels)
 
 
-def _even_parts(layer: Layer, trials: Records, n_parts: int) -> list[Records]:
+def _shares_of_work(layer: Layer, trials: Records, n_parts: int) -> list[Records]:
     """The trials in parts of about equal work, cut between contests."""
     if not len(trials):
         return []

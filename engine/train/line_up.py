@@ -48,6 +48,7 @@ def line_up(
             break
         node, feature = nodes[trial.node], features[trial.feature]
         rows, out = samples[node.start : node.stop], entries[n_entries:]
+        counted = rule.min_samples_leaf > 1 or (feature.many_levels and not rule.weights_repeat)
         if feature.presorted >= 0:
             written = _read_out(keys[feature.presorted, node.start : node.stop], rows, out)
         elif rule.random_cuts and not feature.categorical:
@@ -57,19 +58,19 @@ def line_up(
                 trial, values[feature.first_value :], feature.missing_rank, least, most, sides
             )
             written = _count_or_sort(
-                rule, node, sides, 0, 1 + (most == feature.missing_rank), rows, scratch, out
+                rule, node, counted, sides, 0, 1 + (most == feature.missing_rank), rows, scratch, out
             )
             for position in range(written):
                 side = out[position].rank
                 out[position].rank = feature.missing_rank if side == 2 else last_rank + side
         elif _worth_counting(rule, node, feature.missing_rank + 1):
             written = _count(
-                rule, node, ranks[trial.feature], True, 0, feature.missing_rank, rows, cells, out
+                rule, node, counted, ranks[trial.feature], True, 0, feature.missing_rank, rows, cells, out
             )
         else:
             gathered = local[: len(rows)]
             least, most = _gather(ranks[trial.feature], rows, gathered)
-            written = _count_or_sort(rule, node, gathered, least, most, rows, scratch, out)
+            written = _count_or_sort(rule, node, counted, gathered, least, most, rows, scratch, out)
         run = runs[n_runs]
         run.trial, run.start, run.stop = index, n_entries, n_entries + written
         run.only_cut, run.handicap = -1, 0.0
@@ -119,6 +120,7 @@ def _worth_counting(rule: Records, node: Records, n_ranks: int) -> Any:
 def _count_or_sort(
     rule: Records,
     node: Records,
+    counted: bool,
     ranks: Ints,
     least: int,
     most: int,
@@ -128,7 +130,7 @@ def _count_or_sort(
 ) -> Any:
     _, keys, spare, buckets, cells = scratch
     if _worth_counting(rule, node, most - least + 1):
-        return _count(rule, node, ranks, False, least, most, rows, cells, out)
+        return _count(rule, node, counted, ranks, False, least, most, rows, cells, out)
     _sort(ranks, least, most, keys[: len(rows)], spare[: len(rows)], buckets)
     return _read_out(keys[: len(rows)], rows, out)
 
@@ -137,6 +139,7 @@ def _count_or_sort(
 def _count(
     rule: Records,
     node: Records,
+    counted: bool,
     ranks: Ints,
     by_row: bool,
     least: int,
@@ -150,7 +153,7 @@ def _count(
     `cells` has rows for weights, counts and target sums, and is all zero before and after.
     """
     weights, counts, totals = cells[0], cells[1], cells[2]
-    by_class, counted, n_classes = rule.tally >= TWO_CLASSES, rule.min_samples_leaf > 1, int64(node.n_classes)
+    by_class, n_classes = rule.tally >= TWO_CLASSES, int64(node.n_classes)
     n_cells = (most - least + 1) * n_classes
     # Neighbouring rows often share a cell. Separate copies spare each from waiting on the one before.
     copies = _COPIES if n_cells * _COPIES * 4 <= min(len(rows), MAX_CELLS) else 1

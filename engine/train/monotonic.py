@@ -9,6 +9,8 @@ from engine.train import records
 from engine.train.frontier import Batch, Layer
 from engine.train.tally import FIRST_MEDIAN, FIRST_STAT
 
+_LIGHTEST_SIDE = 1e-7
+
 
 def forbidden_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, cuts: Floats) -> Mask:
     setting = batch.setting
@@ -19,9 +21,11 @@ def forbidden_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, c
     low, high = layer.bounds[:, node]
     direction = setting.directions[tried["feature"]].repeat(runs["n_cuts"])
     # A value on its bound may round to just beyond it. `bound_children` pulls it back.
-    slack = 1e-12 * np.abs(sides - layer.nodes["value"][node]).max(axis=0)
+    slack = records.TIE * np.abs(sides - layer.nodes["value"][node]).max(axis=0)
     outside = ((sides < low - slack) | (sides > high + slack)).any(axis=0)
-    return np.asarray(outside | ((second - first) * direction < -slack))
+    # A side's sums are the node's less the other side's, so a very light one's value is only rounding.
+    unsure = cuts[:FIRST_STAT].min(axis=0) < _LIGHTEST_SIDE * layer.nodes["weight"][node]
+    return np.asarray(outside | unsure | ((second - first) * direction < -slack))
 
 
 def bound_children(layer: Layer, splits: Records, directions: Ints, children: Records) -> Floats:

@@ -5,10 +5,8 @@ import numpy as np
 from engine.arrays import Floats, Ints, Records, offsets_of, ranges
 from engine.train.criteria import x_log_x
 from engine.train.frontier import Batch, Layer, Splits
-from engine.train.records import LEVEL, SPLIT
+from engine.train.records import LEVEL, SPLIT, TIE
 from engine.train.setting import Setting
-
-_TIE = 1e-12
 
 
 def level_splits(setting: Setting, trials: Records, runs: Records, entries: Records) -> Splits:
@@ -57,8 +55,8 @@ def gain_ratios(
         class_terms[own], branch_terms[own] = _sums_of_x_log_x(batch, layer, splits[own], feature)
     gains = splits["score"] - (class_terms - x_log_x(weight))
     average = (np.add.reduceat(gains, starts) / sizes).repeat(sizes)
-    ratios = gains / np.maximum(x_log_x(weight) - branch_terms, _TIE * weight)
-    return np.where(gains >= average - _TIE * weight, ratios, -np.inf), np.full(len(starts), 100 * _TIE)
+    ratios = gains / np.maximum(x_log_x(weight) - branch_terms, TIE * weight)
+    return np.where(gains >= average - TIE * weight, ratios, -np.inf), np.full(len(starts), 100 * TIE)
 
 
 def _sums_of_x_log_x(batch: Batch, layer: Layer, splits: Records, feature: int) -> list[Floats]:

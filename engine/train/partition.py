@@ -4,9 +4,9 @@ from typing import Any
 
 from engine.arrays import Ints, Records
 from engine.kernel import inlined, int64, kernel, uint32, uint64
+from engine.train.records import TIE
 
 _PLACE = 2**32 - 1
-_TIE = 1e-12
 
 
 @kernel
@@ -52,7 +52,7 @@ def partition(
             new.start, new.stop = start, start + sizes[child]
             new.tree, new.seed, new.constant = node.tree, node.seed + uint64(child), node.constant
             start += sizes[child]
-            heaviest = child if weights[child] > weights[heaviest] * (1 + _TIE) else heaviest
+            heaviest = child if weights[child] > weights[heaviest] * (1 + TIE) else heaviest
         n_children += split.n_children
         node.feature, node.threshold, node.n_levels = split.feature, split.threshold, split.n_levels
         node.n_children, node.first_level = split.n_children, split.first_level

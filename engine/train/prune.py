@@ -15,12 +15,11 @@ from engine.arrays import Floats, Ints, Mask
 from engine.kernel import allocating_kernel, kernel
 from engine.model.trees import Trees
 from engine.params import GrowthParams
+from engine.train.records import TIE
 from engine.train.setting import NO_LIMIT, row_count
 
 PRUNING_PARAMS = ("max_depth", "min_samples_split", "min_impurity_decrease", "max_leaf_nodes", "ccp_alpha")
 
-# Gains this close, relative to their node's cost, differ only by rounding.
-_TIE = 1e-12
 _ALPHA_TIE = 1e-9
 
 
@@ -83,7 +82,7 @@ class Pruner:
         leaves = np.count_nonzero(~branches) - np.append(0, (trees.n_children[branches] - 1)[order].cumsum())
         impurities = trees.cost[~branches].sum() + np.append(0, trees.gain[branches][order].cumsum())
         # ccp_alpha 0 prunes nothing, so splits that gain nothing go at the least alpha above it.
-        alphas[1:] = np.maximum(alphas[1:], _TIE * trees.cost[0])
+        alphas[1:] = np.maximum(alphas[1:], TIE * trees.cost[0])
         last_of_equals = np.append(alphas[1:] > alphas[:-1] * (1 + _ALPHA_TIE), True)
         return PruningPath(alphas[last_of_equals], leaves[last_of_equals], impurities[last_of_equals])
 
@@ -93,7 +92,7 @@ class Pruner:
 
     @cached_property
     def _path_gain(self) -> Floats:
-        gains = self.trees.gain + _TIE * self.trees.cost
+        gains = self.trees.gain + TIE * self.trees.cost
         _least_on_path(self.trees.parent, gains)
         return gains
 
@@ -101,7 +100,7 @@ class Pruner:
     def _rounded_gain(self) -> Floats:
         """So that equal gains are told apart by their path, and not by their last bits."""
         gains = self.trees.gain
-        fraction, exponent = np.frexp(np.where(gains > _TIE * self.trees.cost, gains, 0))
+        fraction, exponent = np.frexp(np.where(gains > TIE * self.trees.cost, gains, 0))
         return np.asarray(np.ldexp(np.rint(fraction * 2**32), exponent))
 
     def _collapse_alphas(self, branches: Mask) -> Floats:

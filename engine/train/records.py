@@ -7,6 +7,9 @@ def _record(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
+# Amounts this close, relative to their size, differ only by the order of summing.
+TIE = 1e-12
+
 # What a criterion needs added up.
 SQUARES, POISSON, MEDIANS, TWO_CLASSES, CLASS_SQUARES, CLASS_LOGS = range(6)
 
@@ -18,7 +21,7 @@ RULES = _record(
     min_samples_split="i4",
     min_samples_leaf="i4",
     min_weight_leaf="f8",
-    row_weight="f8",  # the weight that counts as one observation
+    weights_repeat="?",  # whether a weight of 2 is two observations, or one that matters more
     by_entropy="?",
     random_cuts="?",
     multiway="?",
@@ -72,7 +75,7 @@ LEVEL = _record(code="i4", child="i4")
 # One feature at one node. The cuts of a contest's trials are compared in one pass.
 TRIAL = _record(node="u4", feature="u4", contest="u4", threshold="f8")
 
-# One sample, or several that no cut can tell apart. `count` is kept only under min_samples_leaf.
+# One sample, or several that no cut can tell apart. `count` is kept only where it is read.
 ENTRY = _record(rank="u4", count="u4", weight="f8", tallied="f8")
 
 # A trial's entries in one order; a cut sends those before it to the first child.

@@ -24,12 +24,11 @@ def root_of(setting: Setting, tree: int) -> Root:
 
 
 def left_out(setting: Setting, n_trees: int) -> Any:
-    """(trees, all rows) as little-endian bits: the training rows that each tree did not draw."""
-    training = np.zeros(len(setting.ranked.examples), bool)
-    training[setting.rows] = True
-    bits = np.empty((n_trees, (len(training) + 7) // 8), np.uint8)
+    """(trees, all rows) as little-endian bits: the rows that each tree did not draw."""
+    n_rows = len(setting.ranked.examples)
+    bits = np.empty((n_trees, (n_rows + 7) // 8), np.uint8)
     for tree in range(n_trees):
-        marks = training.copy()
+        marks = np.ones(n_rows, bool)
         marks[root_of(setting, tree).rows] = False
         bits[tree] = np.packbits(marks, bitorder="little")
     return bits

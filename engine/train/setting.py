@@ -27,7 +27,8 @@ NO_LIMIT = 2**31 - 1
 # least this share of the features, and the feature has too many values to count.
 _PRESORT_SHARE = 0.5
 _PRESORT_VALUES = 1000
-_LARGEST_REPEAT = 16
+# Whole weights up to this stand for repeated rows. Others say nothing of how much was observed.
+_MOST_REPEATS = 5
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,19 @@ class Setting:
         n_drawn = _features_drawn(params.max_features, n_features)
         if n_draws is None:
             total, whole = (len(rows), True) if weights is None else (weights.sum(), not (weights % 1).any())
-            # Small whole weights stand for repeated rows. Others say nothing of how many were observed.
-            row_weight = 1.0 if whole and total <= _LARGEST_REPEAT * len(rows) else total / len(rows)
+            repeats = weights is None or (
+                whole and weights.max() <= _MOST_REPEATS and not params.class_weight
+            )
         else:
-            total, whole = n_draws, params.class_weight != "balanced_subsample"
-            row_weight = 1 + n_draws / len(rows)  # drawing a row again adds weight but no evidence
+            total, whole, repeats = n_draws, params.class_weight != "balanced_subsample", False
         rule = (
             criterion.tally,
             n_drawn,
             params.max_depth or NO_LIMIT,
             row_count(params.min_samples_split, len(rows)),
             row_count(params.min_samples_leaf, len(rows)),
-            params.min_weight_fraction_leaf * total * (1 - 1e-12),
-            row_weight,
+            params.min_weight_fraction_leaf * total * (1 - records.TIE),
+            repeats,
             criterion.name == "entropy",
             params.splitter == "random",
             params.splitter == "multiway",

@@ -6,9 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, Records
 from engine.kernel import inlined, int64, kernel
-from engine.train.records import MEDIANS, POISSON, TWO_CLASSES
-
-_TIE = 1e-12
+from engine.train.records import MEDIANS, POISSON, TIE, TWO_CLASSES
 
 
 @kernel
@@ -86,6 +84,8 @@ def _count_classes(node: Records, rows: Records, counts: Records) -> bool:
 def _find_mean(node: Records, rows: Records, poisson: bool) -> bool:
     # Measured from one of the targets, the sums are free of any offset, and a constant stays exact.
     origin = rows[0].target
+    for position in range(len(rows) if poisson else 0):  # from the least, a mean near 0 cannot cancel
+        origin = min(origin, rows[position].target)
     weight = total = reach = 0.0
     for position in range(len(rows)):
         sample = rows[position]
@@ -94,7 +94,7 @@ def _find_mean(node: Records, rows: Records, poisson: bool) -> bool:
         reach = max(reach, abs(sample.target - origin))
     offset = total / weight
     node.weight, node.value = weight, origin + offset
-    if reach == 0:
+    if reach == 0 or (poisson and node.value == 0):
         return False
 
     spread = tallied = 0.0
@@ -128,11 +128,11 @@ def _find_median(node: Records, rows: Records) -> bool:
         rows[place].tallied = place
         weight += rows[place].weight
     middle, reached = 0, rows[0].weight
-    while reached < weight / 2 * (1 - _TIE):
+    while reached < weight / 2 * (1 - TIE):
         middle += 1
         reached += rows[middle].weight
     median = rows[middle].target
-    if reached <= weight / 2 * (1 + _TIE):
+    if reached <= weight / 2 * (1 + TIE):
         median = (median + rows[middle + 1].target) / 2
     spread = 0.0
     for place in range(len(rows)):

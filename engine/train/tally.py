@@ -10,12 +10,10 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, Records
 from engine.kernel import inlined, int64, kernel, uint64
-from engine.train.records import CLASS_LOGS, CLASS_SQUARES, MEDIANS, POISSON, SQUARES, TWO_CLASSES
+from engine.train.records import CLASS_LOGS, CLASS_SQUARES, MEDIANS, POISSON, SQUARES, TIE, TWO_CLASSES
 
 FIRST_WEIGHT, SECOND_WEIGHT, FIRST_STAT, SECOND_STAT, FIRST_MEDIAN, SECOND_MEDIAN = range(6)
 
-# Scores this close, relative to the node's impurity, are equal; or the order of summing would decide.
-_TIE = 1e-12
 _EPSILON = float(np.finfo(np.float64).eps)
 _WORTH_THINNING = 16  # entries
 
@@ -27,11 +25,10 @@ _X_LOG_X = np.arange(4096) * np.log(np.maximum(np.arange(4096), 1))
 def tally(
     rules: Records,
     nodes: Records,
-    samples: Records,
     trials: Records,
     entries: Records,
     runs: Records,
-    scratch: Any,
+    classes: Floats,
     cuts: Floats,
     cut_after: Ints,
     contests: Ints,
@@ -42,7 +39,6 @@ def tally(
     For each such contest, the rows of `contests` get its first cut, its number of cuts and its first run.
     """
     rule = rules[0]
-    classes, links = scratch
     by_variance = rule.tally in (SQUARES, TWO_CLASSES) and not rule.by_entropy and not rule.monotonic
     n_cuts = n_contests = 0
     contest = totalled = -1
@@ -58,8 +54,7 @@ def tally(
         run.first_cut = end = n_cuts
         if first < stop:
             if rule.tally == MEDIANS:
-                rows = samples[node.start : node.stop]
-                end = _tally_medians(line, first, stop, rows, node.value, links, cuts, cut_after, n_cuts)
+                end = _list_cuts(line, first, stop, cut_after, n_cuts)
             elif rule.tally == CLASS_SQUARES:
                 counts = classes[:, : node.n_classes]
                 end = _tally_classes(line, first, stop, weight, counts, cuts, cut_after, n_cuts, False, False)
@@ -94,7 +89,7 @@ def tolerances_of(rules: Records, nodes: Records, chosen: Ints, tolerances: Floa
 def tolerance(rule: Records, node: Records) -> Any:
     # Class sums are not centred, so their scores also carry rounding in step with the node's weight.
     rounding = _EPSILON * node.weight * (256 if rule.by_entropy else 8) if rule.tally >= TWO_CLASSES else 0.0
-    return _TIE * node.spread + rounding
+    return TIE * node.spread + rounding
 
 
 @inlined
@@ -201,7 +196,7 @@ def _tally_farthest(
         position, farthest = position + one, max(excess, farthest)
 
     # From the other end, ties must stay, since the lowest cut takes them. Rounding noise ties with zero.
-    middle, turn, noise = position, end, _magnitude(weight * 1e-12)
+    middle, turn, noise = position, end, _magnitude(weight * TIE)
     side_weight, side_total = _sums(line[stop + 1 :])
     position, farthest = uint64(stop), 0
     while position > middle:
@@ -209,20 +204,18 @@ def _tally_farthest(
         position -= one
         side_weight += entry.weight
         side_total += entry.weight * entry.tallied
-        excess = max(_magnitude(side_total - mean * side_weight), noise) | -int64(
-            entry.rank == line[position].rank
-        )
+        no_cut = -int64(entry.rank == line[position].rank)
+        excess = max(_magnitude(side_total - mean * side_weight), noise) | no_cut
         weights[end], stats[end], cut_after[end] = side_weight, side_total, position
         end += uint64(excess >= farthest)
         farthest = max(excess, farthest)
     for cut in range(turn, end):
         weights[cut], stats[cut] = max(weight - weights[cut], weight * _EPSILON), total - stats[cut]
-    last = end - one
-    while turn + one <= last and end > turn:
-        weights[turn], weights[last] = weights[last], weights[turn]
-        stats[turn], stats[last] = stats[last], stats[turn]
-        cut_after[turn], cut_after[last] = cut_after[last], cut_after[turn]
-        turn, last = turn + one, last - one
+    for offset in range((end - turn) >> one):
+        low, high = turn + offset, end - one - offset
+        weights[low], weights[high] = weights[high], weights[low]
+        stats[low], stats[high] = stats[high], stats[low]
+        cut_after[low], cut_after[high] = cut_after[high], cut_after[low]
     return _fill_second_sides(weight, total, cuts, start, int64(end))
 
 
@@ -299,68 +292,9 @@ def _term(weight: float, logs: bool, whole: bool) -> Any:
 
 
 @inlined
-def _tally_medians(
-    line: Records,
-    first: int,
-    stop: int,
-    rows: Records,
-    centre: float,
-    links: Ints,
-    cuts: Floats,
-    cut_after: Ints,
-    start: int,
-) -> int:
-    """The statistic is the absolute error about the side's own median.
-
-    The node's rows are in order of target, and an entry is tallied as its place among them. Each
-    side starts as all of them, in a linked list. Taking a row out moves the median by a step or so.
-    """
-    end = start
+def _list_cuts(line: Records, first: int, stop: int, cut_after: Ints, end: int) -> int:
+    """Only the places. `engine.train.medians` fills in their sums."""
     for position in range(first, stop):
         cut_after[end] = position
         end += line[position].rank != line[position + 1].rank
-    lower, upper = links[0], links[1]
-    for side in range(2):
-        weight = total = 0.0
-        for place in range(len(rows)):
-            lower[place], upper[place] = place - 1, place + 1
-            weight += rows[place].weight
-            total += rows[place].weight * (rows[place].target - centre)
-        median, weight_below, total_below = 0, 0.0, 0.0
-        position, step = (0, 1) if side else (len(line) - 1, -1)
-        for passed in range(end - start):
-            cut = start + passed if side else end - 1 - passed
-            while (position <= cut_after[cut]) == bool(side):
-                place = int(line[position].tallied)
-                position += step
-                gone, amount = rows[place].weight, rows[place].weight * (rows[place].target - centre)
-                weight, total = weight - gone, total - amount
-                if place < median:
-                    weight_below, total_below = weight_below - gone, total_below - amount
-                if lower[place] >= 0:
-                    upper[lower[place]] = upper[place]
-                if upper[place] < len(rows):
-                    lower[upper[place]] = lower[place]
-                if place == median and upper[place] < len(rows):
-                    median = upper[place]
-                elif place == median:
-                    median = lower[place]
-                    weight_below -= rows[median].weight
-                    total_below -= rows[median].weight * (rows[median].target - centre)
-            half = weight / 2
-            while lower[median] >= 0 and weight_below >= half * (1 - _TIE):
-                median = lower[median]
-                weight_below -= rows[median].weight
-                total_below -= rows[median].weight * (rows[median].target - centre)
-            while upper[median] < len(rows) and weight_below + rows[median].weight < half * (1 - _TIE):
-                weight_below += rows[median].weight
-                total_below += rows[median].weight * (rows[median].target - centre)
-                median = upper[median]
-            value = rows[median].target
-            cuts[FIRST_WEIGHT + side, cut] = weight
-            cuts[FIRST_STAT + side, cut] = (
-                total - 2 * total_below + (value - centre) * (2 * weight_below - weight)
-            )
-            between = upper[median] < len(rows) and weight_below + rows[median].weight <= half * (1 + _TIE)
-            cuts[FIRST_MEDIAN + side, cut] = (value + rows[upper[median]].target) / 2 if between else value
     return end

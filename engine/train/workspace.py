@@ -15,7 +15,7 @@ from engine.train.records import ENTRY, LEVEL, RUN, SAMPLE
 # Entries that are lined up, tallied and scored together: enough to repay each NumPy call, and few
 # enough to stay in the cache.
 BLOCK_SIZE = 2**16
-_LARGEST_KEPT = 2**18
+_MOST_ENTRIES_KEPT = 2**19
 
 
 class Workspace:
@@ -24,7 +24,7 @@ class Workspace:
     def __init__(self, size: int) -> None:
         self.size = size
         self.for_arrange = (np.empty(size, GROUP), np.empty(size, np.int64), np.empty(size))
-        self.for_tally = (np.empty((2, size)), np.empty((2, size), np.int64))
+        self.for_tally, self.for_medians = np.empty((2, size)), np.empty((2, size), np.int64)
         # A block ends with the contest that fills it, which is one large node's trial or a small node's all.
         self.lines = np.empty(BLOCK_SIZE + CONTEST_CELLS, RUN)
         self.contests = np.empty((3, len(self.lines)), np.int64)
@@ -85,4 +85,4 @@ def run_with_workspaces(
 
 def release_large_workspaces() -> None:
     with _lock:
-        _idle[:] = [space for space in _idle if space.size <= _LARGEST_KEPT]
+        _idle[:] = [space for space in _idle if len(space.entries) <= _MOST_ENTRIES_KEPT]

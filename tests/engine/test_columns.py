@@ -1,6 +1,6 @@
 """Categories, gaps, dates and monotonic constraints, through the estimators."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from engine import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier, RandomForestClassifier
 from engine.errors import InputError
 from engine.estimators.base import UnseenLevelWarning
 from engine.explain.nodes import tree_nodes
@@ -173,3 +173,50 @@ def test_drawing_goes_on_past_constant_features():
 def test_a_table_that_does_not_fit_is_refused(table, message):
     with pytest.raises(InputError, match=message):
         DecisionTreeRegressor().fit(pl.DataFrame({"x": [1, 2]}), [1, 2]).predict(table)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(max_depth=3, class_weight="balanced"),
+        DecisionTreeClassifier(max_depth=3, class_weight={1: 30}, criterion="entropy"),
+        ID3Classifier(max_depth=2, class_weight="balanced"),
+        RandomForestClassifier(5, max_depth=3, max_features=None, class_weight="balanced"),
+        RandomForestClassifier(5, max_depth=3, max_features=None, class_weight="balanced_subsample"),
+        DecisionTreeRegressor(max_depth=3),
+    ],
+    ids=repr,
+)
+def test_weights_do_not_let_many_levels_of_noise_win(model):
+    rng = np.random.default_rng(0)
+    target = (rng.random(30_000) < 0.03).astype(int)
+    frame = pl.DataFrame(
+        {"x": 0.8 * target + rng.normal(size=30_000), "noise": rng.integers(3000, size=30_000).astype(str)}
+    )
+    weights = rng.lognormal(size=30_000) if model.task == "regression" else None
+    assert model.fit(frame, target, weights).feature_importances_[1] < 0.1
+
+
+def test_durations_and_times_of_day_are_ordered():
+    hours = [1, 5, 14, 20]
+    spans = [timedelta(hours=hour) for hour in hours]
+    for table in (
+        pd.DataFrame({"t": spans}),
+        pl.DataFrame({"t": spans}),
+        pl.DataFrame({"t": [time(hour) for hour in hours]}),
+        np.array(spans, "m8[h]")[:, None],
+    ):
+        assert root_split(DecisionTreeClassifier().fit(table, list("aabb")))["threshold"] == 9.5 * 3600
+
+
+def test_odd_frames_are_read():
+    labels = np.array([np.int64(1), np.int64(1), np.int64(2)], object)
+    for table in (
+        pl.DataFrame({"^a$": ["u", "u", "v"], "*": [True, None, False]}),
+        pl.DataFrame({"a": pl.Series([1, 1, 2], dtype=pl.Int128)}),
+        pd.DataFrame({"a": pd.array([1, 1, None], "Int64"), "b": ["x", "x", "x"]}).to_numpy(),
+    ):
+        assert DecisionTreeClassifier().fit(table, labels).predict(table).tolist() == [1, 1, 2]
+    empty = DecisionTreeClassifier().fit(pd.DataFrame({"a": [None, None], "b": [1, 2]}), [0, 1])
+    with pytest.warns(UnseenLevelWarning):
+        assert empty.predict(pd.DataFrame({"a": ["new"], "b": [2]})).tolist() == [1]

@@ -12,6 +12,7 @@ from engine import DecisionTreeClassifier, DecisionTreeRegressor
 from engine.data.examples import Examples
 from engine.explain.nodes import tree_nodes
 from engine.model.format import dumps, loads
+from engine.predict import Predictor
 from engine.train.thresholds import midpoints
 from tests.engine.tables import CRITERIA, assert_same_splits, mixed_examples, seeds, trained
 
@@ -136,3 +137,33 @@ def test_threads_change_no_byte(algorithm, params, criterion):
         dumps(trained(examples, algorithm, threads, criterion=criterion, **params)) for threads in (1, 2, 5)
     }
     assert len(files) == 1
+
+
+@given(seed=seeds, criterion=criteria)
+def test_very_uneven_weights_give_a_sound_tree(seed, criterion):
+    examples = mixed_examples(seed, 100, criterion)
+    examples = replace(examples, weights=np.random.default_rng(seed).choice([1e-30, 1e-8, 1, 1e8], 100))
+    model = loads(dumps(trained(examples, criterion=criterion)))
+    leaves = Predictor(model).leaves(examples.values)[0]
+    assert (model.trees.n_samples[leaves] == np.bincount(leaves)[leaves]).all()
+
+
+@given(seed=seeds)
+def test_very_uneven_weights_break_no_monotonic_constraint(seed):
+    rng = np.random.default_rng(seed)
+    values, weights = rng.normal(size=(50, 1)), 10 ** rng.uniform(-10, 10, 50)
+    tree = DecisionTreeClassifier(monotonic_cst=[1]).fit(values, np.arange(50) % 2, weights)
+    assert (np.diff(tree.predict_proba(np.sort(values, axis=0))[:, 1]) > -1e-8).all()
+
+
+@given(seed=seeds)
+def test_row_order_under_absolute_error_with_many_levels(seed):
+    rng = np.random.default_rng(seed)
+    examples = Examples.from_frame(
+        rng.integers(50, size=(300, 1)).astype(str), rng.integers(3, size=300), "regression"
+    )
+    trees = (
+        trained(each, criterion="absolute_error", max_depth=1).trees
+        for each in (examples, examples.take(rng.permutation(300)))
+    )
+    assert_same_splits(*trees)

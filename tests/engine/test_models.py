@@ -181,3 +181,8 @@ def test_estimators_work_in_scikit_learns_cross_validation_and_agree_with_ours()
 def test_a_bad_parameter_is_named(params, message):
     with pytest.raises(InputError, match=message):
         trained(mixed_examples(0, 50, "gini", n_classes=3), **params)
+
+
+def test_out_of_bag_scores_count_a_class_of_no_weight():
+    forest = engine.RandomForestClassifier(20, oob_score=True, class_weight={0: 0})
+    assert forest.fit(np.arange(100)[:, None], np.arange(100) % 2).oob_score_ == 0.5
