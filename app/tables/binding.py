@@ -134,6 +134,16 @@ def _tell_of_empty_rows(raw: RawTable) -> None:
         raw.notices.append(Notice("empty_rows", message))
 
 
+def _tell_of_fractions(column: Column, values: pl.Series) -> None:
+    """A sheet shows 45% and stores 0.45, which is a hundredth of what the text 45% is read as."""
+    if column.table.format.format == "xlsx" and values.dtype.is_float() and values.is_between(-1, 1).all():
+        message = (
+            f"The model learned column {quoted(column.name)} in percent, with 45% as 45, but the sheet "
+            "stores nothing above 1. If its cells are formatted as percentages, send it as CSV."
+        )
+        column.table.notices.append(Notice("maybe_fractions", message))
+
+
 def _convert(
     column: Column,
     spec: ColumnFormat,
@@ -145,6 +155,8 @@ def _convert(
     if spec.type == "category":
         return _as_levels(column, levels)
     if (values := column.stored_as(spec.type)) is not None:
+        if spec.unit == "%":
+            _tell_of_fractions(column, values)
         return values
     advice = ""
     if spec.type == "number":
@@ -169,7 +181,8 @@ def _decimal_mark(
 ) -> DecimalMark:
     """The training file's mark holds only for a file with the same separator."""
     delimiter = column.table.format.delimiter
-    if delimiter is not None and delimiter == trained.delimiter:
+    had_mark = any(each.decimal for each in trained.columns)  # whole numbers show none
+    if delimiter is not None and delimiter == trained.delimiter and (had_mark or trained.decimal == ","):
         mark = spec.decimal or trained.decimal
         # Quoted decimal commas in training do not turn the 1.234 of a plain CSV into 1234.
         if not (delimiter == mark and not spec.thousands and column.text.str.contains(r"\.").any()):
@@ -181,7 +194,10 @@ def _decimal_mark(
         shown = {evident for other in written if (evident := other.numerals.evident_mark)}
         if len(shown) == 1:
             return shown.pop()
-    return column.usual_mark()
+    mark = column.usual_mark()
+    if not (spec.thousands and spec.decimal == mark):
+        column.table.notices += column.guessed_mark(mark)
+    return mark
 
 
 def _as_levels(column: Column, levels: Sequence[str]) -> pl.Series:

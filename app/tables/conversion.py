@@ -13,7 +13,7 @@ from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, unread
 from app.tables.table import ColumnType, DateOrder, DecimalMark
 from app.tables.wording import listed, quoted
-from engine.errors import InputError
+from engine.errors import InputError, Notice
 
 _NOUNS: dict[ColumnType, str] = {"number": "a number", "datetime": "a date", "boolean": "true or false"}
 
@@ -67,6 +67,17 @@ class Column:
             problem = "may have a decimal point or a thousands separator. Pass decimal=. or decimal=,"
             raise self.refusal(pointed, problem, "ambiguous_number")
         return ","
+
+    def guessed_mark(self, mark: DecimalMark) -> list[Notice]:
+        """A warning, if the guess decides what a cell such as 1,234 is."""
+        if not self.numerals.is_marked or not (commas := self.text.str.contains(",", literal=True)).any():
+            return []
+        rows = (self.numerals.doubtful & commas).arg_true()
+        if rows.is_empty():
+            return []
+        cell, value = self.text[rows[0]], self.numerals.under(mark)[rows[0]]
+        message = f"In column {quoted(self.name)}, {quoted(cell)} is read as {value:.15g}."
+        return [Notice("decimal_guessed", f"{message} If that is wrong, pass decimal=.")]
 
     def usual_order(self) -> DateOrder | None:
         """The date order where nothing hints at one: none is needed, or the column is refused."""

@@ -10,11 +10,13 @@ from typing import NamedTuple
 from app.tables.names import fold
 from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
+from app.tables.raw import MARKERS
 from app.tables.shape import Row, Shape
 from app.tables.wording import counted, listed, quoted
 from engine.errors import Notice
 
 _TALLEST_HEADER = 4
+_UNLIKELY_RUN = 6  # so many numbers in equal steps are no row of data
 _RULE_OR_SIGN = re.compile(r"[-=+:_]+|[$€£¥₩%]")  # in a row of units, a dash stands for none
 _UNIT = re.compile(r"[(\[].*[)\]]")
 
@@ -54,6 +56,12 @@ def find_layout(rows: list[Row], options: ReadOptions, expected: Expected | None
             "If it is a header, pass header=true."
         )
         notices.append(Notice("no_header", message))
+    if names and options.header is None and expected is None and _may_be_data(rows[names_at], rows[end:]):
+        message = (
+            f"Line {rows[names_at].line} is read as the header, though it holds numbers: {listed(names, 4)}. "
+            "If it is data, pass header=false."
+        )
+        notices.append(Notice("numbers_as_names", message))
     if names and end - start > 1 and options.header_rows is None:
         message = (
             f"Lines {rows[start].line} to {rows[end - 1].line} were read as one header, with the names "
@@ -68,7 +76,7 @@ def _find_header(rows: list[Row], options: ReadOptions, expected: Expected | Non
     names_at = None
     if expected and expected.header_rows <= 1 and options.header is not False:
         names_at = _row_naming(rows, expected.names)
-    if names_at == 0 and options.header_rows is None and not any(map(_is_units, rows[1:2])):
+    if names_at == 0 and options.header_rows is None and not any(map(_holds_only_signs, rows[1:2])):
         return 0, 0, 1  # the usual request, at little cost
 
     shape = Shape(rows)
@@ -160,11 +168,11 @@ def _is_export_detail(rows: list[Row], index: int, shape: Shape) -> bool:
 
 
 def _are_number_names(row: Row, fitting: list[int], shape: Shape, *, is_first: bool) -> bool:
-    """Whether the row's numbers are names: years over columns that are not years, or 0, 1, 2 and so on."""
+    """Whether the row's numbers are names: years over columns that are not years, or a count of them."""
     cells = [row.cells[index] for index in fitting]
     if not cells:
         return False
-    if is_first and len(cells) > 2 and cells == [str(number) for number in range(len(cells))]:
+    if is_first and _counts_columns(row, fitting, shape):
         return True
     if not all(map(_is_year, cells)) or (len(cells) == 1 and not is_first):
         return False
@@ -172,6 +180,31 @@ def _are_number_names(row: Row, fitting: list[int], shape: Shape, *, is_first: b
     steps = [int(later) - int(earlier) for earlier, later in pairwise(cells)]
     in_order = all(0 <= step <= 10 for step in steps) or all(-10 <= step <= 0 for step in steps)
     return in_order and 2 * sum(map(_is_year, below)) < len(below) - 1
+
+
+def _counts_columns(row: Row, fitting: list[int], shape: Shape) -> bool:
+    """Whether the numbers rise in equal steps, as 0, 1, 2 or 400, 410, 420 do, and data hardly would."""
+    cells = [row.cells[index] for index in fitting]
+    if not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells):
+        return False
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
+    if len(steps) != 1 or min(steps) < 1:
+        return False
+    words = ((index, cell) for index, cell in enumerate(row.cells) if cell and index not in fitting)
+    if any(cell in shape.column(index) for index, cell in words):
+        return False  # a label, as in the rows below
+    from_zero = cells[:2] == ["0", "1"]
+    if len(cells) >= (3 if from_zero else _UNLIKELY_RUN):
+        return True
+    over_fractions = not any(cell.lstrip("-").isdigit() for index in fitting for cell in shape.column(index))
+    return over_fractions and (from_zero or len(cells) > 2)
+
+
+def _may_be_data(header: Row, body: list[Row]) -> bool:
+    """Whether a header has numbers other than years, and no word over a column of numbers."""
+    below = zip(header.cells, body[0].cells if body else [], strict=False)
+    names = [name for name, cell in below if name and looks_like_number(cell)]
+    return bool(names) and all(map(looks_like_number, names)) and not all(map(_is_year, names))
 
 
 def _is_year(cell: str) -> bool:
@@ -199,6 +232,11 @@ def _is_group_row(row: Row, shape: Shape) -> bool:
 
 def _is_units(row: Row) -> bool:
     return all(_UNIT.fullmatch(cell) and not looks_like_number(cell) for cell in row.filled)
+
+
+def _holds_only_signs(row: Row) -> bool:
+    """Whether a row is units or a rule. Dashes alone are a row of missing values."""
+    return _is_units(row) or (all(map(_RULE_OR_SIGN.fullmatch, row.filled)) and not {*row.filled} <= MARKERS)
 
 
 def _continues_header(row: Row, above: Row, shape: Shape) -> bool:

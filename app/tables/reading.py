@@ -20,6 +20,7 @@ from app.tables.wording import listed, quoted
 from engine.errors import InputError, Notice
 
 T = TypeVar("T")
+_LARGEST_EXACT = 2**53  # of the whole numbers in a float64
 
 
 def read_table(upload: Upload, options: ReadOptions) -> Table:
@@ -103,10 +104,12 @@ class _Reader:
             if values.dtype.is_float() and column.table.format.format == "csv":
                 spec.decimal = "."
                 self.marks.add(".")
+            self._note_lost_digits(column, values)
             return values, spec
 
         if column_type == "number":
             values = self._numbers(column, spec)
+            self._note_lost_digits(column, values)
         elif column_type == "datetime":
             values = self._dates(column, spec)
         else:
@@ -128,6 +131,16 @@ class _Reader:
             )
             self.notices.append(Notice("maybe_dates", message))
 
+    def _note_lost_digits(self, column: Column, values: pl.Series) -> None:
+        if not values.dtype.is_numeric() or values.is_between(-_LARGEST_EXACT, _LARGEST_EXACT).all():
+            return
+        if column.text.str.contains("^-?[0-9]{16,}$").any():  # 6.02e23 claims no more digits than it keeps
+            message = (
+                f"Column {quoted(column.name)} has numbers of over 15 digits, and a model tells only the "
+                f"first 15 apart. If they are codes, pass type={column.name}:category."
+            )
+            self.notices.append(Notice("long_numbers", message))
+
     def _numbers(self, column: Column, spec: ColumnFormat) -> pl.Series:
         numerals = column.numerals
         mark = self.options.decimal or numerals.evident_mark
@@ -135,22 +148,13 @@ class _Reader:
             self.marks.add(mark)
         elif (mark := _only(self.marks)) is None:
             mark = column.usual_mark()
-            self._tell_of_guessed_mark(column, mark)
+            self.notices += column.guessed_mark(mark)
         spec.decimal = mark if numerals.is_marked else None
         spec.thousands = numerals.has_thousands(mark)
         spec.unit = _only(numerals.units)
         if spec.unit:
             self.units[column.name] = spec.unit
         return numerals.read(mark, strict=self.options.decimal is not None)
-
-    def _tell_of_guessed_mark(self, column: Column, mark: DecimalMark) -> None:
-        if not column.numerals.is_marked:
-            return
-        rows = (column.numerals.doubtful & column.text.str.contains(",", literal=True)).arg_true()
-        if len(rows):
-            cell, value = column.text[rows[0]], column.numerals.under(mark)[rows[0]]
-            message = f"In column {quoted(column.name)}, {quoted(cell)} is read as {value:.15g}."
-            self.notices.append(Notice("decimal_guessed", f"{message} If that is wrong, pass decimal=."))
 
     def _dates(self, column: Column, spec: ColumnFormat) -> pl.Series:
         dates = column.dates

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.tables.helpers import codes, read, refusal, send
+from tests.tables.helpers import codes, read, refusal, send, workbook
 
 HEADER = "size;grade;day;ok\n"
 LINES = ["1.234,5;9;13/01/2024;Yes\n", "2.000;top;01/02/2024;No\n", "0,5;NA;;\n", "NA;007;02/03/2024;No\n"]
@@ -99,3 +99,24 @@ def test_no_row_of_a_file_without_a_header_is_taken_for_a_header_or_a_title():
 def test_the_trained_markers_still_apply():
     trained = read("x,y\n1,a\n-200,b\n", missing=["-200"])
     assert send(trained, [{"x": -200.0}], ["x"]).frame.item() is None
+
+
+def test_a_training_file_of_whole_numbers_imposes_no_decimal_mark():
+    assert send(read("x;z\n1;2\n"), "x;z\n1,250;0,5\n").frame.rows() == [(1.25, 0.5)]
+
+
+def test_a_guessed_decimal_mark_is_told_of_unless_training_read_it_alike():
+    guessed = send(TRAINED, "size\n1,234\n", ["size"])
+    assert (guessed.frame.item(), codes(guessed)) == (1234, ["decimal_guessed"])
+    assert codes(send(read('x,z\n"1,234.5",1\n'), [{"x": "1,234", "z": 1}])) == []
+
+
+@pytest.mark.parametrize("signs", ["$;-;;\n", "----;-----;---;--\n"])
+def test_signs_below_the_header_are_no_row(signs):
+    assert send(TRAINED, HEADER + signs + "".join(LINES)).frame.rows() == TRAINED.frame.rows()
+
+
+def test_a_sheet_that_may_hold_percentages_as_fractions_is_told_of():
+    trained = read("rate,n\n45%,1\n")
+    assert codes(send(trained, workbook(data=[["rate", "n"], [0.45, 1]]))) == ["maybe_fractions"]
+    assert codes(send(trained, workbook(data=[["rate", "n"], [45.5, 1]]))) == []

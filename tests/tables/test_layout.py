@@ -66,6 +66,12 @@ def test_a_last_row_of_data_stays(last):
         ("size,colour\nlow,red\nhigh,blue\n", ["size", "colour"], 2),
         ("country,2019,2020\nFR,5,6\nDE,7,8\n", ["country", "2019", "2020"], 2),
         ("0,1,2\n5.1,3.5,1.4\n4.9,3.0,1.3\n", ["0", "1", "2"], 2),
+        ("0,1,y\n1.5,2.5,a\n3.5,4.5,b\n", ["0", "1", "y"], 2),
+        ("400,410,420,kind\n0.1,0.2,0.3,a\n0.2,0.3,0.5,b\n", ["400", "410", "420", "kind"], 2),
+        ("1,2,3,4,5,6,y\n0,0,1,1,0,1,a\n1,1,0,0,1,0,b\n", ["1", "2", "3", "4", "5", "6", "y"], 2),
+        ("0,1,2,a\n1,0,2,b\n2,2,0,a\n", ["column_1", "column_2", "column_3", "column_4"], 3),
+        ("1,2,a\n1.5,2.5,b\n3.5,4.5,b\n", ["column_1", "column_2", "column_3"], 3),
+        ("1,2,3\n4,5,6\n7,8,9\n", ["column_1", "column_2", "column_3"], 3),
         (",name\n0,Ann\n1,Bob\n", ["column_1", "name"], 2),
         ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "column_3", "a_2"], 1),
         (
@@ -115,3 +121,9 @@ def test_options_overrule_what_is_found():
     assert read(CLEAN + "end\n", skip_footer=1).frame.rows() == ROWS
     assert read(CLEAN + "Dee,64\n", fill_short_rows=True).frame.row(3) == ("Dee", 64, None)
     assert read(CLEAN.replace(",", ":"), delimiter=":").frame.rows() == ROWS
+
+
+def test_a_header_that_could_be_data_is_told_of():
+    text = "0,1,2\n1,0,1\n2,2,0\n"
+    assert codes(read(text)) == ["numbers_as_names"]
+    assert codes(read(text, header=True)) == codes(read("0,1,2,y\n1,0,1,5\n2,2,0,6\n")) == []

@@ -136,3 +136,10 @@ def test_boolean_labels_are_kept_as_written(cells, labels):
 )
 def test_nothing_is_changed_without_a_word(cells, code):
     assert codes(read_column(cells)) == [code]
+
+
+@pytest.mark.parametrize(
+    ("cell", "told"), [("9007199254740993", True), ("1" * 23, True), ("1" * 15, False), ("6.02e23", False)]
+)
+def test_numbers_too_long_to_tell_apart_are_told_of(cell, told):
+    assert codes(read_column([cell, "1"])) == ["long_numbers"] * told
