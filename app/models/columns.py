@@ -15,7 +15,10 @@ MAX_INFERRED_CLASSES = 10
 # In a smaller table, a real category can easily have a level a row.
 MIN_ROWS_FOR_TEXT_IDENTIFIER = 50
 NEARLY_UNIQUE = 0.95
-_ID_WORDS = re.compile(r".*id|idx|index|(row)?(no|nr|num|number)|row|obs|seq|serial|key|.*번호|순번|연번")
+_ID_WORDS = re.compile(
+    r"(?!.*(?:paid|valid|acid|humid|fluid|liquid|solid|lipid|grid)$|bid$).*id"  # userid, but no plain word
+    r"|idx|index|(row)?(no|nr|num|number)|row|obs|seq|serial|key|.*번호|순번|연번"
+)
 # How the reader and pandas fill in a blank name.
 _BLANK_NAME = re.compile(r"column_\d+|Unnamed: \d+|\W*")
 

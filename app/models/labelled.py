@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from app.models.columns import infer_task, is_whole
 from app.tables import ColumnFormat, Table
+from app.tables.raw import RawColumn
 from app.tables.wording import counted, quoted
 from engine.data.columns import Task
 from engine.data.examples import Examples
@@ -43,8 +44,14 @@ def labelled_rows(table: Table, target: str, task: Task | None, weight: str | No
 
     frame = table.frame if keep.all() else table.frame.filter(keep)
     values = frame.get_column(target).alias("")
-    task = task or infer_task(values)
     column = next(column for column in table.format.columns if column.name == target)
+    if column.type == "datetime" and task != "classification":
+        raise InputError(
+            "invalid_target",
+            f"The target {quoted(target)} holds dates. Predict a number, such as a count of days, or set "
+            '"task": "classification" to make each date a class.',
+        )
+    task = task or infer_task(values)
     weights = None if weight is None else frame.get_column(weight).to_numpy().astype(np.float64)
     return Labelled(frame, task, _as_target(values, column, task).alias(target), weights, notices)
 
@@ -65,18 +72,14 @@ def _with_weight(column: pl.Series, labelled: pl.Series) -> pl.Series:
 
 
 def _as_target(values: pl.Series, column: ColumnFormat, task: Task) -> pl.Series:
-    name = quoted(column.name)
     if column.type == "datetime":
-        raise InputError(
-            "invalid_target",
-            f"The target {name} holds dates. Predict a number, such as a count of days, or upload it with "
-            "the option type=COLUMN:category.",
-        )
+        return RawColumn(values).text()
     if task == "regression":
         if column.type == "category":
             raise InputError(
                 "invalid_target",
-                f"Regression needs numbers, but the target {name} holds text such as {quoted(values[0])}.",
+                f"Regression needs numbers, but the target {quoted(column.name)} holds text such as "
+                f"{quoted(values[0])}. If it is numbers, upload it with type={column.name}:number.",
             )
         return values.cast(pl.Float64)
     if column.labels:

@@ -1,6 +1,8 @@
 """From a request to a recipe, refusing whatever can be known to be wrong before any job is queued."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,15 +10,17 @@ from app.datasets.service import find_dataset, load_table
 from app.errors import NotFoundError
 from app.models.columns import choose_features
 from app.models.labelled import Labelled, labelled_rows
-from app.models.schemas import FeatureSummary, HoldoutOptions, ModelRequest, Recipe
+from app.models.schemas import CrossValidationOptions, FeatureSummary, HoldoutOptions, ModelRequest, Recipe
 from app.settings import Settings
 from app.storage.database import Database
 from app.tables import find_column
+from app.tables.names import respelled
 from app.tables.wording import listed, quoted
 from engine.data.columns import Feature, Label, Task
 from engine.data.examples import Examples
 from engine.errors import InputError, Notice
 from engine.params import make_params
+from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds, Holdout
 from engine.selection.splitting import fold_rows, set_aside
 
@@ -45,6 +49,10 @@ def plan_training(database: Database, settings: Settings, request: ModelRequest)
     names, notices = choose_features(table.frame, request, roles)
     types = {column.name: column.type for column in table.format.columns}
     features = [Feature(name, types[name]) for name in names]
+    params = _with_names_as_stored(request.params, names, classes or [])
+    if request.holdout and request.holdout.stratify and classes is None:
+        message = "Regression has no classes to stratify by, so the test rows were drawn at random."
+        notices.append(Notice("not_stratified", message))
     recipe = Recipe(
         dataset_id=dataset.id,
         algorithm=request.algorithm,
@@ -54,9 +62,9 @@ def plan_training(database: Database, settings: Settings, request: ModelRequest)
         class_names=_checked_class_names(request.class_names, classes or []),
         features=[FeatureSummary(name=feature.name, type=feature.type) for feature in features],
         weight=weight,
-        params=asdict(make_params(request.algorithm, request.params, features, classes)),
+        params=asdict(make_params(request.algorithm, params, features, classes)),
         holdout=request.holdout and _settled(request.holdout, rows.task),
-        cv=request.cv,
+        cv=request.cv and _with_scoring(request.cv, rows.task),
     )
     _check_splits(recipe, len(rows.target))
     return Plan(recipe, features, rows.notices + notices)
@@ -67,7 +75,7 @@ def holdout_of(recipe: Recipe) -> Holdout | None:
 
 
 def folds_of(recipe: Recipe) -> Folds | None:
-    return Folds(**recipe.cv.model_dump()) if recipe.cv else None
+    return Folds(**recipe.cv.model_dump(exclude={"scoring"})) if recipe.cv else None
 
 
 def _check_splits(recipe: Recipe, n_rows: int) -> None:
@@ -96,14 +104,28 @@ def _checked_class_names(class_names: dict[str, str], classes: list[Label]) -> d
     for label in classes:
         if not isinstance(label, str):
             spellings[str(label).lower() if isinstance(label, bool) else str(float(label))] = label
+    class_names = respelled(class_names, list(spellings))
     if unknown := [written for written in class_names if written not in spellings]:
         known = f"The classes are {listed(classes)}." if classes else "Regression has no classes."
         raise InputError("unknown_class", f"class_names names {listed(unknown)}. {known}")
     return {str(spellings[written]): name for written, name in class_names.items()}
 
 
+def _with_names_as_stored(
+    params: Mapping[str, Any], features: Sequence[str], classes: Sequence[Label]
+) -> dict[str, Any]:
+    """The engine takes features and labels only as the table spells them."""
+    keys = {"monotonic_cst": features, "class_weight": [label for label in classes if isinstance(label, str)]}
+    return {
+        name: respelled(value, keys[name]) if name in keys and isinstance(value, dict) else value
+        for name, value in params.items()
+    }
+
+
+def _with_scoring(cv: CrossValidationOptions, task: Task) -> CrossValidationOptions:
+    return cv.model_copy(update={"scoring": check_scoring(cv.scoring, task)})
+
+
 def _settled(holdout: HoldoutOptions, task: Task) -> HoldoutOptions:
-    if holdout.stratify and task == "regression":
-        raise InputError("invalid_holdout", "holdout.stratify needs classes, and this task is regression.")
     stratify = task == "classification" and holdout.stratify is not False
     return holdout.model_copy(update={"stratify": stratify})

@@ -4,7 +4,16 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    TypeAdapter,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from app.jobs.service import Status
 from app.models.references import is_id
@@ -58,6 +67,7 @@ class CrossValidationOptions(Body):
     shuffle: bool = _field_of(Folds, "shuffle")
     seed: int = _field_of(Folds, "seed")
     validation_size: int | float | None = _field_of(Folds, "validation_size")
+    scoring: str | None = Field(default=None, description="Any metric; by default `accuracy` or `r2`.")
 
     @model_validator(mode="after")
     def _folds_or_one_split(self) -> Self:
@@ -79,6 +89,12 @@ class ModelRequest(Body):
     class_names: dict[str, str] = Field(default={}, description="Display names, by class label.")
     holdout: HoldoutOptions | None = Field(default=HoldoutOptions(), description="null trains on every row.")
     cv: CrossValidationOptions | None = Field(default=None, description="Runs on the training part.")
+
+    @field_validator("params", "ignore", "class_names", "cv", mode="before")
+    @classmethod
+    def _null_is_the_default(cls, value: object, info: ValidationInfo) -> object:
+        """Typed clients send null for what they leave unset."""
+        return cls.model_fields[str(info.field_name)].get_default() if value is None else value
 
     @model_validator(mode="after")
     def _features_or_ignore(self) -> Self:

@@ -1,5 +1,6 @@
 """The training job. Only worker processes import this module."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,8 +42,13 @@ def train(database: Database, attempt: jobs.Attempt, report: Progress) -> None:
         publish(session, attempt, trained)
 
 
-def fit(database: Database, attempt: jobs.Attempt, report: Progress, **search: Any) -> Trained:
-    """`search` holds the further arguments that make `run_experiment` search first."""
+def fit(
+    database: Database,
+    attempt: jobs.Attempt,
+    report: Progress,
+    candidates: Sequence[Mapping[str, Any]] | None = None,
+) -> Trained:
+    """With `candidates`, the best of them is fitted."""
     recipe = Recipe.model_validate(model_of(database, attempt).recipe)
     examples, metadata, leaks = _prepare(training_table(database, recipe.dataset_id), recipe)
     outcome = run_experiment(
@@ -51,8 +57,9 @@ def fit(database: Database, attempt: jobs.Attempt, report: Progress, **search: A
         recipe.params,
         holdout=holdout_of(recipe),
         cv=folds_of(recipe),
+        candidates=candidates,
+        scoring=recipe.cv.scoring if recipe.cv else None,
         progress=report,
-        **search,
     )
     blob_id = write_blob(database, dumps(replace(outcome.model, metadata=metadata.model_dump(mode="json"))))
     return Trained(outcome, blob_id, [*leaks, *outcome.notices])

@@ -9,11 +9,11 @@ from app.models.schemas import CrossValidationOptions, JobState, ModelRequest
 
 
 class SearchRequest(ModelRequest):
-    """`params` holds what every candidate shares."""
+    """`params` holds what every candidate shares; `space` overrides it."""
 
     cv: CrossValidationOptions = Field(default=CrossValidationOptions(), description="Scores each candidate.")
     strategy: Literal["grid", "random"] = "grid"
-    scoring: str | None = Field(default=None, description="Any metric; by default `accuracy` or `r2`.")
+    scoring: str | None = Field(default=None, description="Short for `cv.scoring`.")
     space: dict[str, list[Any] | dict[str, Any]] = Field(
         min_length=1,
         description="For each parameter, a list of values or `{range: [start, stop, step]}`; a random search "
@@ -29,9 +29,11 @@ class SearchRequest(ModelRequest):
         return self
 
     @model_validator(mode="after")
-    def _fixed_or_searched(self) -> Self:
-        if both := sorted(self.params.keys() & self.space.keys()):
-            raise ValueError(f"{both[0]!r} is in both params and space; keep it in one")
+    def _one_scoring(self) -> Self:
+        if self.scoring is not None:
+            if self.cv.scoring not in (None, self.scoring):
+                raise ValueError("scoring and cv.scoring differ; give one")
+            self.cv = self.cv.model_copy(update={"scoring": self.scoring})
         return self
 
 

@@ -12,7 +12,7 @@ from engine.selection.space import candidates
 
 def search(database: Database, attempt: Attempt, report: Progress) -> None:
     drawn = candidates(**attempt.payload["space"])
-    trained = fit(database, attempt, report, candidates=drawn, scoring=attempt.payload["scoring"])
+    trained = fit(database, attempt, report, drawn)
     ranking = trained.outcome.search
     assert ranking is not None
     with database.writing() as session:

@@ -10,6 +10,8 @@ from app.settings import Settings
 from app.storage.database import Database
 from app.storage.queries import find_named, newest_first
 from app.storage.tables import SearchRow
+from app.tables.wording import listed
+from engine.errors import Notice
 from engine.params import make_params
 from engine.selection.metrics import check_scoring
 from engine.selection.space import candidates
@@ -20,19 +22,22 @@ def start_search(database: Database, settings: Settings, request: SearchRequest)
     drawn = candidates(**space)
     first = request.params | drawn[0]
     plan = plan_training(database, settings, request.model_copy(update={"params": first}))
-    scoring = check_scoring(request.scoring, plan.recipe.task)
+    if overridden := sorted(request.params.keys() & request.space.keys()):
+        message = f"The values in space were tried for {listed(overridden)}, in place of the one in params."
+        plan.notices.append(Notice("params_overridden", message))
+    shared = plan.recipe.params
     # Each value once, not each combination: checking a large grid in full takes as long as searching it.
     for name in request.space:
         for value in {repr(candidate[name]): candidate[name] for candidate in drawn}.values():
-            make_params(request.algorithm, first | {name: value}, plan.features, plan.recipe.classes)
+            make_params(request.algorithm, shared | {name: value}, plan.features, plan.recipe.classes)
     with database.writing() as session:
-        model = queue_model(session, request.name, plan, "search", space=space, scoring=scoring)
+        model = queue_model(session, request.name, plan, "search", space=space)
         search = SearchRow(
             name=model.name,
             job=model.job,
             model_id=model.id,
             strategy=request.strategy,
-            scoring=scoring,
+            scoring=check_scoring(request.cv.scoring, plan.recipe.task),
             n_candidates=len(drawn),
         )
         session.add(search)

@@ -3,10 +3,13 @@
 import difflib
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from app.tables.wording import listed, quoted
 from engine.errors import InputError, Notice
+
+T = TypeVar("T")
 
 
 def tidy(text: str) -> str:
@@ -63,6 +66,16 @@ def find_column(name: str, names: Sequence[str]) -> str:
             "ambiguous_column", f"{quoted(name)} fits the columns {listed(fitting)}. Write it exactly."
         )
     raise InputError("unknown_column", f"There is no column {quoted(name)}. {suggestion(name, names)}")
+
+
+def respelled(by_name: Mapping[str, T], names: Sequence[str]) -> dict[str, T]:
+    """With each key that fits just one of `names`, in another letter case, written as that one."""
+    spelled: dict[str, T] = {}
+    for key, value in by_name.items():
+        fitting = fitting_names(key, names)
+        is_free = len(fitting) == 1 and fitting[0] not in by_name and fitting[0] not in spelled
+        spelled[fitting[0] if is_free else key] = value
+    return spelled
 
 
 def suggestion(name: str, names: Sequence[str]) -> str:

@@ -75,6 +75,7 @@ def test_rows_without_a_target_are_left_out(api):
         ("index", np.arange(N_ROWS, dtype=float), True),
         ("day", range(1, N_ROWS + 1), False),
         ("userid", range(N_ROWS), True),
+        ("paid", range(N_ROWS), False),
         ("width", range(N_ROWS), False),
         ("store_id", [row % 20 for row in range(N_ROWS)], False),
     ],
@@ -164,3 +165,28 @@ def test_a_table_that_cannot_be_learnt_from_is_refused(api, table, changes, said
     before = api.count("models")
     assert said in refusal(422, api.post("/v1/models", json=request))["detail"]
     assert api.count("models") == before
+
+
+def test_regression_asked_to_stratify_draws_at_random_and_says_so(api):
+    asked, plain = (train_on(api, ordinary(), "x", holdout={"stratify": each}) for each in (True, False))
+    assert (asked["metrics"], asked["holdout"]) == (plain["metrics"], plain["holdout"])
+    assert warning_codes(asked) == ["not_stratified"]
+
+
+def test_null_leaves_a_field_at_its_default(api):
+    model = train_on(api, ordinary(), params=None, ignore=None, class_names=None, cv=None)
+    assert model["metrics"] == train_on(api, ordinary())["metrics"]
+
+
+def test_features_and_labels_are_found_in_another_letter_case(api):
+    params = {"monotonic_cst": {"X": 1}, "class_weight": {"UP": 2}}
+    model = train_on(api, ordinary(), params=params, class_names={"Down": "fell"})
+    assert (model["params"]["monotonic_cst"], model["params"]["class_weight"]) == ({"x": 1}, {"up": 2})
+    assert model["class_names"] == {"down": "fell"}
+
+
+def test_dates_are_classes_when_asked(api):
+    table = "x,y\n1,13/01/2024\n2,01/02/2024\n"
+    model = api.train(api.upload(table), "y", task="classification", holdout=None)
+    assert api.predict(model, [{"x": 2}])["predictions"] == ["2024-02-01"]
+    assert expect(200, api.post(f"/v1/models/{model['id']}/evaluate", content=table))["accuracy"] == 1

@@ -64,7 +64,7 @@ def test_the_reported_recipe_trains_the_same_model_again(api, iris):
         ({"params": {"class_weight": {"rose": 2}}}, "rose"),
         ({"target": "petal_width", "params": {"monotonic_cst": {"height": 1}}}, "height"),
         ({"target": "petal_width", "algorithm": "logistic"}, "logistic"),
-        ({"target": "petal_width", "holdout": {"stratify": True}}, "stratify"),
+        ({"cv": {"scoring": "rmse"}}, "rmse"),
         ({"task": "regression"}, "setosa"),
         ({"features": ["petal_width", "species"]}, "target"),
         ({"features": ["petal_width", "PETAL_WIDTH"]}, "twice"),

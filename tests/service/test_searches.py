@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from tests.service.server import FLOWER, eventually, expect, noise, refusal
+from tests.service.server import FLOWER, eventually, expect, noise, refusal, warning_codes
 
 DEPTHS = {"max_depth": [1, 2, 3]}
 
@@ -87,11 +87,10 @@ def test_results_come_in_pages_and_a_search_and_its_model_outlive_each_other(api
         ({"space": {"max_depth": {"range": [1, 10**15, 1]}}}, "100,000"),
         ({"space": {"ccp_alpha": {"uniform": [0, 1]}}}, "random"),
         ({"strategy": "random", "n_iter": 10**12}, "n_iter"),
-        ({"params": {"max_depth": 2}}, "max_depth"),
         ({"n_iter": 5}, "random"),
         ({"scoring": "r2"}, "r2"),
         ({"strategy": "bayes"}, "strategy"),
-        ({"cv": None}, "cv"),
+        ({"scoring": "accuracy", "cv": {"scoring": "f1_macro"}}, "cv.scoring"),
     ],
 )
 def test_a_bad_search_is_refused_at_once_and_nothing_is_stored(api, iris, changes, said):
@@ -110,3 +109,17 @@ def test_a_long_search_shows_progress_and_can_be_cancelled(api):
     assert refusal(409, api.get(f"{location}/results"))["code"] == "search_not_ready"
     assert expect(200, api.post(f"{location}/cancel"))["status"] == "cancelled"
     assert api.read({"id": search["model_id"]})["status"] == "cancelled"
+
+
+def test_the_space_overrides_params_with_a_warning(api, iris):
+    search = api.search(iris, "species", params={"max_depth": 9}, space=DEPTHS, cv=None)
+    assert results_of(api, search) == results_of(api, api.search(iris, "species", space=DEPTHS))
+    assert "params_overridden" in warning_codes(api.read({"id": search["model_id"]}))
+
+
+def test_cv_scores_by_the_metric_that_it_names(api, iris):
+    cv = {"scoring": "mae"}
+    search = api.search(iris, "petal_width", cv=cv, space={"max_depth": [2]})
+    scores = api.train(iris, "petal_width", cv=cv, params={"max_depth": 2})["metrics"]["cv"]
+    assert scores["scoring"] == search["scoring"] == "mae"
+    assert scores["mean"] == approx(search["best_score"])
