@@ -8,7 +8,7 @@ from decimal import Decimal
 import polars as pl
 
 from app.tables.conversion import Column, asked_order
-from app.tables.dates import DATETIME
+from app.tables.dates import DATETIME, are_day_numbers
 from app.tables.layout import Expected
 from app.tables.names import find_column, fitting_names, fold_level, suggestion, tidy
 from app.tables.numbers import ZERO_PADDED, blank_out, is_plain_number
@@ -170,6 +170,8 @@ def _convert(
         values = column.dates.under(order or "day_first")
         if order and column.dates.needs_order:
             advice = f" Dates are read {order.replace('_', ' ')}; for the other order, pass day_first=."
+        elif values.null_count() == len(values) and are_day_numbers(column.text):
+            advice = " If these are a spreadsheet's serial numbers, format them as dates and save again."
     else:
         values = column.booleans()
     column.check_all_read(values, spec.type, advice)
@@ -226,4 +228,6 @@ def _as_levels(column: Column, levels: Sequence[str]) -> pl.Series:
 
 def _level_key(level: str) -> str | Decimal:
     is_number = is_plain_number(level) and not re.search("[eE][-+]?[0-9]{4}", level)
+    if time_of_day := re.fullmatch("0?([0-9]{1,2}:[0-9]{2})(?::00)?", level):  # a sheet has 9:30 as 09:30:00
+        return time_of_day[1]
     return Decimal(level) if is_number else fold_level(level)

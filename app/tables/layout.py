@@ -11,7 +11,7 @@ from app.tables.names import fold
 from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
 from app.tables.raw import MARKERS
-from app.tables.shape import Row, Shape
+from app.tables.shape import Row, Shape, kind_of
 from app.tables.wording import counted, listed, quoted
 from engine.errors import Notice
 
@@ -190,14 +190,23 @@ def _counts_columns(row: Row, fitting: list[int], shape: Shape) -> bool:
     steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
     if len(steps) != 1 or min(steps) < 1:
         return False
-    words = ((index, cell) for index, cell in enumerate(row.cells) if cell and index not in fitting)
-    if any(cell in shape.column(index) for index, cell in words):
-        return False  # a label, as in the rows below
+    if _shares_a_level(row, shape):
+        return False
     from_zero = cells[:2] == ["0", "1"]
     if len(cells) >= (3 if from_zero else _UNLIKELY_RUN):
         return True
     over_fractions = not any(cell.lstrip("-").isdigit() for index in fitting for cell in shape.column(index))
     return over_fractions and (from_zero or len(cells) > 2)
+
+
+def _shares_a_level(row: Row, shape: Shape) -> bool:
+    """Whether the row has a word that the same text column holds further down, as only data would."""
+    return any(
+        other.line > row.line and other.cells != row.cells and other.cells[index : index + 1] == [cell]
+        for index, cell in enumerate(row.cells)
+        if index not in shape.kinds and kind_of(cell) == "word"
+        for other in shape.voters
+    )
 
 
 def _may_be_data(header: Row, body: list[Row]) -> bool:
@@ -214,7 +223,7 @@ def _is_year(cell: str) -> bool:
 def _is_data(rows: list[Row], index: int, shape: Shape) -> bool:
     """Whether the first row of a table, which names no typed column, is data."""
     row = rows[index]
-    if any(row.cells[column] for column in shape.kinds if column < len(row.cells)):
+    if shape.has_cell_in_typed_column(row):
         return True
     below = [other.cells for other in rows[index + 1 :] if other.cells != row.cells]
     recurring = sum(
@@ -242,8 +251,10 @@ def _holds_only_signs(row: Row) -> bool:
 def _continues_header(row: Row, above: Row, shape: Shape) -> bool:
     fitting, words = shape.typed_cells(row)
     if all(_RULE_OR_SIGN.fullmatch(cell) for cell in row.filled):
-        return len(row.filled) > 1
-    if fitting or not words:
+        # Among text, + and - are levels.
+        is_rule = all(len(cell) > 1 for cell in row.filled)
+        return len(row.filled) > 1 and (is_rule or shape.has_cell_in_typed_column(row))
+    if fitting or not words or _shares_a_level(row, shape):
         return False
     repeats_above = all(
         cell in ("", name)

@@ -60,6 +60,9 @@ class Shape:
         fitting = [index for index, kind in kinds.items() if kind == self.kinds[index]]
         return fitting, [index for index, kind in kinds.items() if kind not in ("blank", self.kinds[index])]
 
+    def has_cell_in_typed_column(self, row: Row) -> bool:
+        return any(row.cells[index] for index in self.kinds if index < len(row.cells))
+
     def is_title(self, row: Row) -> bool:
         count = len(row.filled)
         if count >= self.fullness or (self.typed_cells(row)[0] and not row.cells[0].endswith(":")):

@@ -120,3 +120,17 @@ def test_a_sheet_that_may_hold_percentages_as_fractions_is_told_of():
     trained = read("rate,n\n45%,1\n")
     assert codes(send(trained, workbook(data=[["rate", "n"], [0.45, 1]]))) == ["maybe_fractions"]
     assert codes(send(trained, workbook(data=[["rate", "n"], [45.5, 1]]))) == []
+
+
+def test_signs_that_are_levels_get_their_answers():
+    text = "p,q\n+,-\n-,+\n"
+    assert send(read(text), text).frame.rows() == [("+", "-"), ("-", "+")]
+
+
+def test_a_time_of_day_is_found_with_or_without_seconds():
+    sent = send(read("at\n9:30\n11:00\n"), "at\n09:30:00\n11:00:00\n11:00:01\n")
+    assert sent.frame["at"].to_list() == ["9:30", "11:00", "11:00:01"]
+
+
+def test_serial_numbers_in_place_of_dates_are_named():
+    assert "serial numbers" in refusal(send, TRAINED, "day\n45296\n45305\n45314\n", ["day"])

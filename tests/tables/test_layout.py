@@ -127,3 +127,14 @@ def test_a_header_that_could_be_data_is_told_of():
     text = "0,1,2\n1,0,1\n2,2,0\n"
     assert codes(read(text)) == ["numbers_as_names"]
     assert codes(read(text, header=True)) == codes(read("0,1,2,y\n1,0,1,5\n2,2,0,6\n")) == []
+
+
+def test_signs_are_levels_among_text():
+    assert read("p,q\n+,-\n-,+\n-,-\n").frame.rows() == [("+", "-"), ("-", "+"), ("-", "-")]
+    assert read("p,q\n---,---\na,b\nc,d\n").frame.height == 2
+
+
+def test_a_first_row_with_words_for_numbers_is_not_taken_into_the_header():
+    text = "x,z,y\nunknown,unknown,a\n1,2,b\n3,4,a\n5,6,b\n"
+    assert "'unknown' is not a number" in refusal(read, text)
+    assert read(text, missing=["unknown"]).frame.row(0) == (None, None, "a")
