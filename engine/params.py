@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal
@@ -85,7 +86,7 @@ class Params(Checked):
         one_of("balanced", "balanced_subsample"),
         _weight_by_class,
     )
-    random_state: int = seed("Seeds every random draw.")
+    random_state: int = seed("Seeds every random draw; null picks a seed, which the model reports.")
 
 
 @dataclass(frozen=True)
@@ -178,6 +179,13 @@ class ForestParams(CartParams):
         fraction,
     )
     oob_score: bool = flag(True, "With bootstrap, scores each row on the trees that did not draw it.")
+    n_jobs: int | None = checked(
+        None,
+        "The most threads to train on; it changes no tree.",
+        "a count, or -1 or null for every core",
+        whole(1),
+        whole(-64, -1),
+    )
     splitter: ClassVar[str] = "best"
 
 
@@ -192,6 +200,7 @@ class LogisticParams(Params):
     C: float = checked(
         1.0, "The inverse strength of the L2 penalty.", "a number from 1e-12 to 1e12", number(1e-12, 1e12)
     )
+    penalty: Literal["l2"] = checked("l2", "The kind of penalty.", "'l2'", one_of("l2"))
     max_iter: int = checked(100, "The most Newton steps.", "a whole number from 1", whole(1))
 
 
@@ -224,6 +233,8 @@ def make_params(
             raise InputError("unknown_parameter", f"{algorithm} has no parameter {name!r}. {remedy}")
 
     values = {name: plain(value) for name, value in given.items()}
+    if values.get("random_state", 0) is None:
+        values["random_state"] = secrets.randbits(32)
     if classes is None:
         if not issubclass(kind, CartParams):
             raise _refusal(f"{algorithm} predicts classes only. For regression, use tree or random_forest.")

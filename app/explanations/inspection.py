@@ -27,7 +27,8 @@ def explain_split(database: Database, attempt: jobs.Attempt, _: Progress) -> Non
 
 def tabulate_pruning(database: Database, attempt: jobs.Attempt, _: Progress) -> None:
     model, examples, recipe = _as_trained(database, attempt)
-    answer = pruning_table(model, examples, holdout_of(recipe), folds_of(recipe))
+    scoring = recipe.cv.scoring if recipe.cv else None
+    answer = pruning_table(model, examples, holdout_of(recipe), folds_of(recipe), scoring)
     with database.writing() as session:
         jobs.finish(session, attempt, answer)
 

@@ -1,6 +1,5 @@
 """What every estimator does. The classes themselves only name an algorithm and its parameters."""
 
-import secrets
 import sys
 import warnings
 from dataclasses import dataclass, fields, replace
@@ -70,7 +69,7 @@ class Estimator:
     def engine_params(self) -> dict[str, Any]:
         params = self.get_params()
         del params["n_jobs"]
-        return params | ({"random_state": secrets.randbits(32)} if self.random_state is None else {})
+        return params
 
     def adopt(self, model: Model, X: Any) -> Self:
         """Becomes fitted with a model that was trained on `X`."""

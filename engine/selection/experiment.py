@@ -49,13 +49,16 @@ def run_experiment(
 
     The test rows are set aside first and touch nothing but the test metrics.
     """
-    threads = thread_count(n_jobs)
     train, test, notices = set_aside(examples, holdout)
     scoring = check_scoring(scoring, train.task)
+    # One seed for all candidates, even where it is drawn afresh.
+    first = make_params(algorithm, {**params, **(candidates or [{}])[0]}, train.features, train.classes)
+    params = {**params, "random_state": first.random_state}
     checked = [
         make_params(algorithm, {**params, **each}, train.features, train.classes)
         for each in candidates or [{}]
     ]
+    threads = min(thread_count(n_jobs), thread_count(getattr(first, "n_jobs", None) or n_jobs))
     chooses_alpha = any(getattr(each, "ccp_alpha", 0) == "cv" for each in checked)
     if chooses_alpha and candidates:
         raise InputError("invalid_parameter", "A search cannot take ccp_alpha 'cv'. Search over its values.")

@@ -65,14 +65,14 @@ def node_splits(
 
 
 def pruning_table(
-    model: Model, examples: Examples, holdout: Holdout | None, cv: Folds | None
+    model: Model, examples: Examples, holdout: Holdout | None, cv: Folds | None, scoring: str | None = None
 ) -> dict[str, Any]:
     """`items` holds `{alpha, leaves, impurity, score, std}` for each step of the cost-complexity path."""
     model.tree(0)
     ranked, params = _as_trained(model, examples, holdout)
     if isinstance(params, ForestParams):
         raise InputError("not_a_single_tree", "A forest has no one pruning path. Search over ccp_alpha.")
-    scoring = check_scoring(None, model.task)
+    scoring = check_scoring(scoring, model.task)
     folds, _ = fold_rows(ranked.examples, cv or Folds(min(Folds.folds, max(len(ranked.examples), 2))))
     items, best_alpha = pruning_steps(ranked, params, folds, scoring, thread_count(None))
     return {"scoring": scoring, "best_alpha": best_alpha, "items": items}

@@ -20,6 +20,13 @@ METRICS: dict[Task, list[str]] = {
     "classification": ["accuracy", "balanced_accuracy", *_AVERAGED, "log_loss", "roc_auc"],
     "regression": ["r2", "rmse", "mae"],
 }
+# scikit-learn's names for the losses. The scores keep our sign, and the reply gives our name.
+_OTHER_NAMES = {
+    "neg_log_loss": "log_loss",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "mae",
+    "roc_auc_ovr": "roc_auc",
+}
 LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
 # These are a function of one mean over rows, so a tree's follow from sums at its nodes.
 ADDITIVE = ("accuracy", "log_loss", "r2", "rmse", "mae")
@@ -29,6 +36,7 @@ _EPSILON = np.finfo(np.float64).eps
 
 def check_scoring(scoring: str | None, task: Task) -> str:
     """The metric to choose by: accuracy or r2 unless given."""
+    scoring = _OTHER_NAMES.get(scoring or "", scoring)
     if scoring is not None and scoring not in METRICS[task]:
         message = f"scoring for {task} must be one of {', '.join(METRICS[task])}, not {scoring!r}."
         raise InputError("invalid_parameter", message)

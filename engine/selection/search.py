@@ -132,4 +132,6 @@ def pruning_steps(
         {"alpha": alpha, "leaves": n_leaves, "impurity": impurity, "score": row["mean"], "std": row["std"]}
         for alpha, n_leaves, impurity, row in zip(alphas, leaves, impurities, summaries(scores), strict=True)
     ]
+    if np.isnan(scores).all():  # too few rows to judge by, so nothing is pruned
+        return table, 0.0
     return table, rank(table[::-1], scores[::-1], scoring).best_params["alpha"]

@@ -40,7 +40,7 @@ def noisy_target(rng, frame, criterion, n_classes=None):
     signal = signal + rng.normal(size=len(frame))
     if task_of(criterion) == "classification":
         return np.digitize(signal, np.linspace(-1, 1.5, (n_classes or rng.integers(2, 6)) - 1))
-    return np.append(np.maximum(signal, 0).round(rng.integers(3))[1:], 1.0)
+    return np.append(np.maximum(signal, 0).round(rng.integers(3))[:-1], 1.0)
 
 
 def mixed_examples(seed, n_rows, criterion, weighted=False, n_classes=None):

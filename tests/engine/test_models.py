@@ -186,3 +186,21 @@ def test_a_bad_parameter_is_named(params, message):
 def test_out_of_bag_scores_count_a_class_of_no_weight():
     forest = engine.RandomForestClassifier(20, oob_score=True, class_weight={0: 0})
     assert forest.fit(np.arange(100)[:, None], np.arange(100) % 2).oob_score_ == 0.5
+
+
+def test_scikit_learns_everyday_settings_are_taken():
+    examples = mixed_examples(0, 100, "gini")
+    forest = {"n_estimators": 3, "n_jobs": -1, "random_state": None}
+    outcome = run_experiment(examples, "random_forest", forest, cv=Folds(2), scoring="neg_log_loss")
+    again = run_experiment(examples, "random_forest", outcome.model.params)
+    assert outcome.metrics["cv"]["scoring"] == "log_loss"
+    assert_same_splits(outcome.model.trees, again.model.trees)
+    assert trained(examples, "logistic", penalty="l2").params["penalty"] == "l2"
+
+
+def test_a_table_too_small_to_score_still_has_a_pruning_path():
+    examples = Examples.from_frame(np.arange(5)[:, None], [1, 2, 4, 8, 16], "regression")
+    steps = pruning_table(trained(examples), examples, None, None)["items"]
+    assert [(step["leaves"], step["score"]) for step in steps] == [
+        (leaves, None) for leaves in (5, 4, 3, 2, 1)
+    ]
