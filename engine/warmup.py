@@ -22,6 +22,7 @@ def warm_up() -> None:
         Examples.from_frame(rng.random((1100, 1)), rng.random(1100), "regression"), "tree", {"max_depth": 2}
     )
     run_experiment(amounts, "tree", {"criterion": "absolute_error"})
+    run_experiment(classes, "logistic", {})
     for outcome in (
         run_experiment(classes, "id3", {}, holdout=Holdout(), cv=folds, candidates=candidates),
         run_experiment(amounts, "random_forest", {"n_estimators": 2}, cv=folds, candidates=candidates),

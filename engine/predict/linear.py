@@ -1,41 +1,58 @@
 """The logistic model's probabilities."""
 
+from functools import reduce
+
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints, Mask, offsets_of
 from engine.data.columns import Feature
+from engine.kernel import kernel
 from engine.model.model import Linear, term_counts
 
 # A value this many standard deviations out has long decided the class; further, terms could overflow.
 _FARTHEST = 1e100
 
 
-def standardised(values: Floats, centre: float, scale: float) -> Floats:
-    """A missing value counts as the mean."""
-    with np.errstate(over="ignore"):
-        return np.nan_to_num((values - centre) / scale).clip(-_FARTHEST, _FARTHEST)
-
-
 def probabilities(linear: Linear, features: tuple[Feature, ...], values: Floats) -> Floats:
-    # Terms are added one by one: a matrix product rounds a row differently alone and in a batch.
+    edges = offsets_of(np.array(term_counts(features)))
+    categorical = np.array([feature.type == "category" for feature in features])
     logits = np.tile(linear.intercepts, (len(values), 1))
-    by_feature = np.split(linear.coefficients, np.cumsum(term_counts(features))[:-1])
-    for position, (feature, coefficients) in enumerate(zip(features, by_feature, strict=True)):
-        column = values[:, position]
-        if feature.type == "category":
-            with_missing = np.vstack([coefficients, np.zeros(logits.shape[1])])
-            logits += with_missing[np.fmin(column, len(coefficients)).astype(np.intp)]
-        else:
-            logits += (
-                standardised(column, linear.centre[position], linear.scale[position])[:, None] * coefficients
-            )
+    by_row, coefficients = (
+        np.require(each, np.float64, ("C", "A", "W")) for each in (values, linear.coefficients)
+    )
+    _add_terms(by_row, categorical, edges, linear.centre, linear.scale, coefficients, logits)
     return softmax(logits, with_baseline=logits.shape[1] == 1)
+
+
+@kernel
+def _add_terms(
+    values: Floats,
+    categorical: Mask,
+    edges: Ints,
+    centre: Floats,
+    scale: Floats,
+    coefficients: Floats,
+    logits: Floats,
+) -> None:
+    """One by one, since a matrix product rounds a row differently alone and in a batch."""
+    for row in range(len(values)):
+        for feature in range(len(categorical)):
+            value, term = values[row, feature], edges[feature]
+            if not categorical[feature] and value == value:
+                size = min(max((value - centre[feature]) / scale[feature], -_FARTHEST), _FARTHEST)
+            elif 0 <= value < edges[feature + 1] - term:
+                size, term = 1.0, term + int(value)
+            else:
+                continue
+            for output in range(logits.shape[1]):
+                logits[row, output] += size * coefficients[term, output]
 
 
 def softmax(logits: Floats, with_baseline: bool) -> Floats:
     """With a baseline, `logits` are the second class's log-odds against the first."""
-    if with_baseline:
-        logits = np.hstack([np.zeros_like(logits), logits])
-    odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+    # Classes run down the rows here, since NumPy is slow to reduce along a short last axis.
+    odds: Floats = np.vstack([np.zeros(len(logits)), logits.T]) if with_baseline else logits.T.copy()
+    odds -= odds.max(axis=0)
+    np.exp(odds, out=odds)
+    odds /= reduce(np.add, odds)  # in order, even for one row
+    return np.ascontiguousarray(odds.T)

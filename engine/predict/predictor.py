@@ -33,8 +33,10 @@ class Predictor:
         body = self.model.body
         if isinstance(body, Linear):
             return linear.probabilities(body, self.model.features, self._checked(values))
-        means = np.concatenate(self.by_chunk(lambda router, chunk, _: router.sums(chunk), values))
-        means /= self._n_trees
+        means = np.zeros((len(values), body.outcomes.n_outputs))
+        self.by_chunk(lambda router, chunk, rows: router.add_outputs(chunk, means[rows]), values)
+        if self._n_trees > 1:
+            means /= self._n_trees
         return means[:, 0] if self.model.classes is None else means
 
     def predictions(self, outputs: Floats) -> list[Any]:

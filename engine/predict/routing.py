@@ -33,7 +33,7 @@ class Router:
     """Trees, packed for prediction. Values are C-ordered (rows, features)."""
 
     def __init__(self, trees: Trees) -> None:
-        self.n_outputs, self._outputs = trees.outcomes.n_outputs, trees.outcomes.sparse_outputs
+        self._outputs = trees.outcomes.sparse_outputs
         self._roots = trees.roots
         self._lists = (
             trees.n_children,
@@ -51,14 +51,12 @@ class Router:
         self._walk(values, _EVERY_ROW, leaves, np.empty((0, 0)))
         return leaves
 
-    def sums(self, values: Floats, left_out: Any = _EVERY_ROW) -> Floats:
-        """(rows, outputs): the leaves' outputs, added in tree order so that no batch changes a bit.
+    def add_outputs(self, values: Floats, sums: Floats, left_out: Any = _EVERY_ROW) -> None:
+        """Adds the leaves' outputs to `sums`, (rows, outputs), in tree order so that no batch changes a bit.
 
         With `left_out`, (trees, rows) as little-endian bits, a tree sees only the rows marked for it.
         """
-        sums = np.zeros((len(values), self.n_outputs))
         self._walk(values, left_out, np.empty((0, 0), np.uint32), sums)
-        return sums
 
     def _walk(self, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
         walk(self._nodes, self._roots, self._lists, self._outputs, values, left_out, leaves, sums)

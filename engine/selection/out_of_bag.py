@@ -31,15 +31,14 @@ class OutOfBag:
         self._examples, self._predictor = ranked.examples, predictor
         self._bits = left_out(Setting.of(ranked, None, params), params.n_estimators)
 
-        def sums_and_votes(router: Router, chunk: Floats, rows: slice) -> tuple[Floats, Any]:
-            bits = np.ascontiguousarray(self._bits[:, rows.start // 8 : rows.stop // 8])
-            return router.sums(chunk, bits), np.unpackbits(bits, 1, len(chunk), "little").sum(
-                axis=0, dtype=np.uint16
-            )
+        sums = np.zeros((len(self._examples), predictor.model.trees.outcomes.n_outputs))
 
-        sums, votes = map(
-            np.concatenate, zip(*predictor.by_chunk(sums_and_votes, self._examples.values), strict=True)
-        )
+        def vote(router: Router, chunk: Floats, rows: slice) -> Any:
+            bits = np.ascontiguousarray(self._bits[:, rows.start // 8 : rows.stop // 8])
+            router.add_outputs(chunk, sums[rows], bits)
+            return np.unpackbits(bits, 1, len(chunk), "little").sum(axis=0, dtype=np.uint16)
+
+        votes = np.concatenate(predictor.by_chunk(vote, self._examples.values, params.n_estimators // 8))
         self.rows = np.flatnonzero(votes)
         outputs = sums[self.rows] / votes[self.rows, None]
         self.outputs: Floats = outputs[:, 0] if self._examples.classes is None else outputs

@@ -122,7 +122,7 @@ def arrange(
                     order[place] = _ORDERS[_FIRST_ORDER[len(levels)] + variant, place]
             else:
                 if rule.random_cuts:
-                    _key_at_random(levels, trial.threshold)
+                    _key_at_random(levels, trial.luck)
                 else:
                     slot = _take_heaviest(class_weights[: node.n_classes]) if by_class else -1
                     smoothing = SMOOTHING * node.weight / observed * many
@@ -135,7 +135,7 @@ def arrange(
             _set(run, line, end, end + stop - start, handicap)
             for place in range(len(levels)):
                 end = _copy(entries, levels[order[place]].start, levels[order[place]].stop, end)
-                if rule.random_cuts and place == int(trial.threshold * (len(levels) - 1)):
+                if rule.random_cuts and place == int(trial.luck * (len(levels) - 1)):
                     run.only_cut = end - 1 - run.start
     return n_runs
 

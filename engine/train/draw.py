@@ -74,8 +74,9 @@ def draw_trials(
                 continue
             trial = trials[count]
             trial.node, trial.feature, trial.contest = index, feature, count if apart else first
-            # For random cuts, a fraction of the feature's range; `line_up` turns it into a value.
-            trial.threshold = (mix(~node.seed, feature) >> uint64(11)) / 2**53 if rule.random_cuts else np.nan
+            trial.threshold = np.nan
+            if rule.random_cuts:
+                trial.luck = (mix(~node.seed, feature) >> uint64(11)) / 2**53
             count += 1
             if len(rows) == 2 and not rule.monotonic:
                 break  # every split of two rows is the same split, and the first feature wins ties

@@ -7,6 +7,8 @@ sample's place in its node`.
 
 from typing import Any
 
+import numpy as np
+
 from engine.arrays import Floats, Ints, Records
 from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.train.records import MEDIANS, TWO_CLASSES
@@ -17,6 +19,7 @@ _DIGIT_BITS = 11
 _CELLS_A_SAMPLE = 2
 _COPIES = 4
 _SHORT = 64
+_MISSING_SIDE = 2
 
 
 @kernel
@@ -40,7 +43,7 @@ def line_up(
     Returns how many runs it wrote.
     """
     rule = rules[0]
-    local, _, _, _, cells = scratch
+    local, _, _, _, cells, own_values = scratch
     n_runs = n_entries = 0
     for index in range(first, len(trials)):
         trial = trials[index]
@@ -53,16 +56,12 @@ def line_up(
             written = _read_out(keys[feature.presorted, node.start : node.stop], rows, out)
         elif rule.random_cuts and not feature.categorical:
             sides = local[: len(rows)]
-            least, most = _gather(ranks[trial.feature], rows, sides)
-            last_rank = _cut_at_random(
-                trial, values[feature.first_value :], feature.missing_rank, least, most, sides
-            )
-            written = _count_or_sort(
-                rule, node, counted, sides, 0, 1 + (most == feature.missing_rank), rows, scratch, out
-            )
-            for position in range(written):
-                side = out[position].rank
-                out[position].rank = feature.missing_rank if side == 2 else last_rank + side
+            last_side = _cut_at_random(trial, values, rows, own_values[: len(rows)], sides)
+            written = _count_or_sort(rule, node, counted, sides, 0, last_side, rows, scratch, out)
+            position = written - 1
+            while out[position].rank == _MISSING_SIDE:
+                out[position].rank = feature.missing_rank
+                position -= 1
         elif _worth_counting(rule, node, feature.missing_rank + 1):
             written = _count(
                 rule, node, counted, ranks[trial.feature], True, 0, feature.missing_rank, rows, cells, out
@@ -82,7 +81,7 @@ def line_up(
 @kernel
 def presort(nodes: Records, samples: Records, ranks: Ints, chosen: Ints, keys: Ints, scratch: Any) -> None:
     """Fills a row of `keys` for each chosen feature."""
-    local, _, spare, buckets, _ = scratch
+    local, _, spare, buckets, _, _ = scratch
     for position, feature in enumerate(chosen):
         for index in range(len(nodes)):
             node = nodes[index]
@@ -128,7 +127,7 @@ def _count_or_sort(
     scratch: Any,
     out: Records,
 ) -> Any:
-    _, keys, spare, buckets, cells = scratch
+    _, keys, spare, buckets, cells, _ = scratch
     if _worth_counting(rule, node, most - least + 1):
         return _count(rule, node, counted, ranks, False, least, most, rows, cells, out)
     _sort(ranks, least, most, keys[: len(rows)], spare[: len(rows)], buckets)
@@ -266,29 +265,15 @@ def _bit_length(number: int) -> int:
 
 
 @inlined
-def _cut_at_random(
-    trial: Records, values: Floats, missing_rank: int, least: int, most: int, ranks: Ints
-) -> int:
-    """Draws a threshold among the node's values, and turns `ranks` into 0 (below), 1 or 2 (missing).
-
-    Returns the last rank at or below the threshold.
-    """
-    if most == missing_rank:
-        most = least
-        for rank in ranks:
-            most = max(most, rank * (rank != missing_rank))
-    low, high, share = values[least], values[most], trial.threshold
-    drawn = low * (1 - share) + high * share  # high - low could overflow
+def _cut_at_random(trial: Records, values: Floats, rows: Records, own: Floats, sides: Ints) -> Any:
+    """Draws a threshold among the node's values, and ranks each as 0, 1 or missing. Returns the last."""
+    low, high, gaps, feature = np.inf, -np.inf, False, trial.feature
+    for position in range(len(rows)):
+        own[position] = value = values[rows[position].row, feature]
+        low, high = value if value < low else low, value if value > high else high
+        gaps |= value != value
+    drawn = low * (1 - trial.luck) + high * trial.luck  # high - low could overflow
     trial.threshold = threshold = drawn if low <= drawn < high else low
-    last, size = least, most - least
-    if len(ranks) <= _SHORT:  # a few lookups at once beat a search whose every step waits for the last
-        for rank in ranks:
-            last = max(last, rank * (values[rank] <= threshold))
-    else:
-        while size > 1:
-            half = size >> 1
-            last += half * (values[last + half] <= threshold)
-            size -= half
-    for position in range(len(ranks)):
-        ranks[position] = (ranks[position] > uint32(last)) + (ranks[position] == uint32(missing_rank))
-    return last
+    for position in range(len(rows)):
+        sides[position] = (own[position] > threshold) + _MISSING_SIDE * (own[position] != own[position])
+    return 1 + gaps

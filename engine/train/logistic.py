@@ -13,7 +13,7 @@ from engine.data.examples import Examples
 from engine.errors import InputError
 from engine.model.model import Linear, term_counts
 from engine.params import LogisticParams
-from engine.predict.linear import softmax, standardised
+from engine.predict.linear import softmax
 from engine.train.setting import weighted_rows
 
 _TOLERANCE = 1e-8  # on the gradient, for each unit of weight
@@ -36,7 +36,9 @@ class _Design:
             else:
                 self.centre[position], self.scale[position] = _mean_and_deviation(column, weights)
                 self._dense_terms.append(starts[position])
-                dense.append(standardised(column, self.centre[position], self.scale[position]))
+                dense.append(
+                    np.nan_to_num((column / 2 - self.centre[position] / 2) / self.scale[position] * 2)
+                )
         self._dense = np.array(dense)
 
     def times(self, coefficients: Floats) -> Floats:
@@ -118,7 +120,7 @@ def _newton_direction(
     alignment = np.vdot(residual, heading)
     for _ in range(_MAX_INNER_STEPS):
         change = design.times(heading)
-        change -= (chances * change).sum(axis=1, keepdims=True)
+        change -= np.einsum("ij,ij->i", chances, change)[:, None]
         curved = design.summed(weighted * change) + penalty * heading
         curvature = np.vdot(heading, curved)
         if curvature <= 0:

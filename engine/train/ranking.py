@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Mask, offsets_of
+from engine.arrays import Floats, Ints, Mask
 from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
 from engine.threads import run_each, spans
@@ -39,13 +39,9 @@ class Ranked:
         return ranked
 
     @cached_property
-    def distinct_values(self) -> tuple[Floats, Ints]:
-        """Every feature's values by rank, end to end, and where each feature's start."""
-        starts = offsets_of(self.missing_rank + 1)
-        values = np.empty(starts[-1])
-        for start, ranks, column in zip(starts[:-1], self.ranks, self.examples.values.T, strict=True):
-            values[start:][ranks] = column
-        return values, starts[:-1]
+    def by_row(self) -> Floats:
+        """The values in C order, for random cuts: a small node's features then share a few cache lines."""
+        return np.require(self.examples.values, np.float64, ("C", "A", "W"))
 
     def _rank(self, features: slice) -> None:
         columns = np.require(self.examples.values[:, features].T, np.float64, ("C", "A", "W"))
@@ -74,7 +70,8 @@ def _rank_whole_numbers(
     for feature in range(len(columns)):
         column, out = columns[feature], ranks[feature]
         least, most, whole, missing = np.inf, -np.inf, True, False
-        for value in column:
+        for row in range(len(column)):
+            value = column[row]
             missing |= value != value
             least, most = value if value < least else least, value if value > most else most
             if value != np.floor(value) and value == value:
@@ -106,9 +103,10 @@ def _rank_by_order(
     for position, feature in enumerate(features):
         column, out = columns[position], ranks[feature]
         rank, previous = -1, -np.inf
-        for row in orders[position]:
-            value = column[uint64(row)]
+        for place in range(len(column)):
+            row = uint64(orders[position, place])
+            value = column[row]
             rank += value != previous
-            out[uint64(row)], previous = rank, value
+            out[row], previous = rank, value
         has_missing[feature] = previous == np.inf
         missing_rank[feature] = rank + (previous != np.inf)

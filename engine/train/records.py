@@ -32,7 +32,6 @@ RULES = _record(
 FEATURE = _record(
     missing_rank="u4",  # the number of distinct values, since missing ranks last
     presorted="i4",  # its row of the presorted keys, or -1
-    first_value="i8",  # where its distinct values start, for random cuts
     categorical="?",
     many_levels="?",
 )
@@ -73,7 +72,13 @@ CLASS_COUNT = _record(code="i4", weight="f8")
 LEVEL = _record(code="i4", child="i4")
 
 # One feature at one node. The cuts of a contest's trials are compared in one pass.
-TRIAL = _record(node="u4", feature="u4", contest="u4", threshold="f8")
+TRIAL = _record(
+    node="u4",
+    feature="u4",
+    contest="u4",
+    luck="f8",  # for a random cut, from 0 to 1
+    threshold="f8",  # the value that `line_up` turns that into; otherwise NaN
+)
 
 # One sample, or several that no cut can tell apart. `count` is kept only where it is read.
 ENTRY = _record(rank="u4", count="u4", weight="f8", tallied="f8")

@@ -42,7 +42,7 @@ class Setting:
     rules: Records
     features: Records
     presorted: Ints
-    values: Floats  # for random cuts
+    values: Floats  # for random cuts, and otherwise empty
     directions: Ints | None  # by feature, where any is monotonic
     date_units: dict[int, int]  # by feature: what its thresholds are rounded down to
     n_drawn: int
@@ -102,9 +102,6 @@ class Setting:
         for feature in (ranked.categorical & (ranked.missing_rank > MANY_LEVELS)).nonzero()[0]:
             in_use = np.bincount(ranked.ranks[feature].take(rows))[: ranked.missing_rank[feature]]
             features["many_levels"][feature] = np.count_nonzero(in_use) > MANY_LEVELS
-        values = np.empty(0)
-        if params.splitter == "random":
-            values, features["first_value"] = ranked.distinct_values
         return cls(
             ranked,
             params,
@@ -115,7 +112,7 @@ class Setting:
             np.array([rule], records.RULES),
             features,
             presorted,
-            values,
+            ranked.by_row if params.splitter == "random" else np.empty((0, 0)),
             np.array(directions) if any(directions) else None,
             {
                 position: date_unit(examples.values[rows, position])

@@ -13,6 +13,7 @@ from engine.data.examples import Examples
 from engine.explain.nodes import tree_nodes
 from engine.model.format import dumps, loads
 from engine.predict import Predictor
+from engine.train import workspace
 from engine.train.thresholds import midpoints
 from tests.engine.tables import CRITERIA, assert_same_splits, mixed_examples, seeds, trained
 
@@ -167,3 +168,13 @@ def test_row_order_under_absolute_error_with_many_levels(seed):
         for each in (examples, examples.take(rng.permutation(300)))
     )
     assert_same_splits(*trees)
+
+
+def test_running_out_of_scratch_room_changes_nothing(monkeypatch):
+    """A block that does not fit is lined up again, which must draw nothing anew."""
+    examples = mixed_examples(2, 20_000, "absolute_error")
+    params = {"criterion": "absolute_error", "n_estimators": 6, "max_depth": 4}
+    monkeypatch.setattr(workspace, "_idle", [])
+    cramped = dumps(trained(examples, "extra_trees", **params))
+    assert len(workspace._idle[0].entries) > len(workspace.Workspace(workspace._idle[0].size).entries)
+    assert dumps(trained(examples, "extra_trees", **params)) == cramped
