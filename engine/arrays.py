@@ -15,7 +15,7 @@ Records = Any
 def offsets_of(sizes: Ints) -> Ints:
     """Where each of a row of ragged lists starts, and last where they all end."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    sizes.cumsum(out=offsets[1:])
     return offsets
 
 

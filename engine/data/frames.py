@@ -12,6 +12,8 @@ from engine.arrays import Floats
 from engine.data.columns import ColumnType
 from engine.errors import InputError
 
+# Up to here, a dict has numbered a column's levels before Polars has planned its query.
+_FEW_ROWS = 500
 _ORDERED: list[tuple[str, Any]] = [
     ("boolean", bool | np.bool_),
     ("number", Real | Decimal | timedelta | time),
@@ -72,30 +74,26 @@ def _from_polars(frame: Any, positions: Sequence[int]) -> list[Column]:
     import polars as pl
 
     series, dtypes = frame.get_columns(), frame.dtypes
-    texts = [
-        position
-        for position in positions
-        if isinstance(dtypes[position], pl.String | pl.Categorical | pl.Enum)
-    ]
-    # One query numbers the levels of all the text columns, since planning it takes longer than running it.
-    queries = [
-        pl.nth(position).cast(pl.String).cast(pl.Categorical(pl.Categories.random())).alias(str(position))
-        for position in texts
-    ]
-    coded = dict(zip(texts, frame.select(queries).get_columns(), strict=True)) if texts else {}
+    texts = [position for position in positions if dtypes[position] in (pl.String, pl.Categorical, pl.Enum)]
+    coded = {}
+    if len(frame) > _FEW_ROWS and texts:
+        # One query for all of them, since planning it takes longer than running it.
+        queries = [
+            pl.nth(each).cast(pl.String).cast(pl.Categorical(pl.Categories.random())).alias(str(each))
+            for each in texts
+        ]
+        coded = dict(zip(texts, frame.select(queries).get_columns(), strict=True))
 
     def column(position: int) -> Column:
         dtype, cells = dtypes[position], coded.get(position, series[position])
         if position in coded:
-            return Column(
-                "category", cells.to_physical().to_numpy(), cells.dtype.categories.to_series().to_list()
-            )
+            levels = cells.dtype.categories.to_series().to_list()
+            return Column("category", cells.to_physical().to_numpy(), levels)
+        if dtype in (pl.Float64, pl.Int64):
+            return Column("number", cells.to_numpy())
         if dtype.is_numeric() or dtype == pl.Boolean:
-            # Polars would take some names for patterns, so it gets the column without one.
-            numbers = (
-                cells if dtype in (pl.Float64, pl.Int64) else cells.alias("").cast(pl.Float64)
-            ).to_numpy()
-            return Column("boolean" if dtype == pl.Boolean else "number", numbers)
+            numbers = cells.alias("").cast(pl.Float64)  # nameless, as Polars takes some names for patterns
+            return Column("boolean" if dtype == pl.Boolean else "number", numbers.to_numpy())
         return (
             _from_array(cells.to_numpy()) if dtype in (pl.Date, pl.Datetime) else _from_cells(cells.to_list())
         )

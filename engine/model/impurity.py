@@ -11,7 +11,7 @@ _TINY = np.finfo(np.float64).tiny
 
 def class_impurities(criterion: str, weights: Floats, sizes: Ints) -> Floats:
     """Gini, or entropy in bits, of many nodes: `weights` lists each node's `sizes[node]` class weights."""
-    starts = np.cumsum(sizes) - sizes
+    starts = sizes.cumsum() - sizes
     shares = weights / np.add.reduceat(weights, starts).repeat(sizes)
     surprise = 1 - shares if criterion == "gini" else -np.log2(np.maximum(shares, _TINY))
     return np.add.reduceat(shares * surprise, starts) + 0.0  # adding zero turns -0.0 into 0.0

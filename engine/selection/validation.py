@@ -18,7 +18,7 @@ from engine.train.grow import Progress
 from engine.train.ranking import Ranked
 
 # Smaller fits spend their time in Python, where threads would only queue for the GIL.
-_CELLS_WORTH_A_THREAD = 30_000
+_CELLS_WORTH_A_THREAD = 100_000
 
 
 def cross_validate(

@@ -35,12 +35,17 @@ class Layer:
 
     def part(self, start: int, stop: int) -> "Layer":
         nodes, n_classes = self.nodes[start:stop], self.nodes["n_classes"]
-        sizes = (nodes["stop"] - nodes["start"])[nodes["open"]]
         counts = self.counts[n_classes[:start].sum() : n_classes[:stop].sum()]
         bounds, standing = (
             None if each is None else each[:, start:stop] for each in (self.bounds, self.standing)
         )
-        return Layer(self.depth, nodes, counts, len(sizes), int(sizes.sum()), bounds, standing)
+        return Layer(self.depth, nodes, counts, *open_sizes(nodes), bounds, standing)
+
+
+def open_sizes(nodes: Records) -> tuple[int, int]:
+    """How many of the nodes are open, and how many samples those hold."""
+    sizes = (nodes["stop"] - nodes["start"])[nodes["open"]]
+    return len(sizes), int(sizes.sum())
 
 
 class Splits(NamedTuple):

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import Floats, Records, offsets_of
+from engine.arrays import Floats, Records
 from engine.model.impurity import class_impurities
-from engine.train.frontier import Layer
+from engine.train.frontier import Layer, open_sizes
 from engine.train.setting import Setting
 
 # Wider than the rounding that `engine.train.prune` forgives, so that it has the last word.
@@ -34,12 +34,14 @@ class GainLimits:
         limited = setting.params.min_impurity_decrease or setting.params.max_leaf_nodes
         return cls(setting, roots) if limited else None
 
-    def close_hopeless(self, layer: Layer, splits: Records, below: Layer) -> Layer:
+    def close_hopeless(self, layer: Layer, splits: Records, below: Layer) -> None:
         assert layer.standing is not None
         children, n_children = below.nodes, splits["n_children"]
         costs = self._costs(below)
         parent_costs, parent_paths = layer.standing[:, splits["node"]]
-        paths = np.minimum(parent_paths, parent_costs - np.add.reduceat(costs, offsets_of(n_children)[:-1]))
+        paths = np.minimum(
+            parent_paths, parent_costs - np.add.reduceat(costs, n_children.cumsum() - n_children)
+        )
         if self._most_splits:
             trees, starts = np.unique(layer.nodes["tree"][splits["node"]], return_index=True)
             for tree, new in zip(trees, np.split(paths, starts[1:]), strict=True):
@@ -51,7 +53,7 @@ class GainLimits:
         below.standing = np.array([costs, paths.repeat(n_children)])
         # No split gains more than its node's cost.
         children["open"] &= below.standing.min(axis=0) >= (self._floors - self._margins)[children["tree"]]
-        return below.part(0, len(children))
+        below.n_open, below.open_samples = open_sizes(children)
 
     def _costs(self, layer: Layer) -> Floats:
         nodes, counts = layer.nodes, layer.counts

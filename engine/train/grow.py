@@ -143,7 +143,7 @@ class _Growth:
         if setting.directions is not None:
             below.bounds = monotonic.bound_children(layer, splits, setting.directions, children)
         if self.limits and len(splits):
-            below = self.limits.close_hopeless(layer, splits, below)
+            self.limits.close_hopeless(layer, splits, below)
         if len(batch.keys) and threads == 1:
             partition_keys(children, batch.moves, batch.keys, space.spare_keys)
         elif len(batch.keys):

@@ -217,6 +217,8 @@ def test_odd_frames_are_read():
         pd.DataFrame({"a": pd.array([1, 1, None], "Int64"), "b": ["x", "x", "x"]}).to_numpy(),
     ):
         assert DecisionTreeClassifier().fit(table, labels).predict(table).tolist() == [1, 1, 2]
+    long = pl.DataFrame({"^a$": ["u", "v"] * 400})
+    assert DecisionTreeClassifier().fit(long, [1, 2] * 400).predict(long[:2]).tolist() == [1, 2]
     empty = DecisionTreeClassifier().fit(pd.DataFrame({"a": [None, None], "b": [1, 2]}), [0, 1])
     with pytest.warns(UnseenLevelWarning):
         assert empty.predict(pd.DataFrame({"a": ["new"], "b": [2]})).tolist() == [1]
