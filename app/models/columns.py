@@ -74,9 +74,8 @@ def _is_identifier(column: pl.Series) -> bool:
     values = column.alias("").drop_nulls()
     if column.dtype == pl.String:
         # Nearly every row, not just the filled ones: whether a sparse note is there can be a signal.
-        return len(column) >= MIN_ROWS_FOR_TEXT_IDENTIFIER and values.n_unique() >= NEARLY_UNIQUE * len(
-            column
-        )
+        sizeable = len(column) >= MIN_ROWS_FOR_TEXT_IDENTIFIER
+        return sizeable and values.n_unique() >= NEARLY_UNIQUE * len(column)
     if not column.dtype.is_numeric() or not _is_id_like(column.name):
         return False
     first, n_rows = values.min(), len(column)

@@ -17,8 +17,6 @@ from engine.predict import Predictor
 
 # How soon another process's alias move or deletion is noticed.
 REFRESH_SECONDS = 0.5
-# A model in memory is its stored arrays, and the predictor's packed copy of them.
-MEMORY_PER_STORED_BYTE = 2
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,8 @@ class ModelCache:
     def get(self, ref: str) -> ServedModel:
         if served := self.peek(ref):
             return served
-        ids = (
-            self._ids
-        )  # taken before the look-up, so that an answer outdated by a refresh is dropped with it
+        # Taken before the look-up, so that an answer outdated by a refresh is dropped with it.
+        ids = self._ids
         with self._database.reading() as session:
             row = find_ready_model(session, ref)
         served = self._touch(row.id) or self._load(row)
@@ -85,8 +82,7 @@ class ModelCache:
 
 def _prepare(database: Database, row: ModelRow) -> ServedModel:
     assert row.blob_id is not None  # published together with the status "ready"
-    stored = read_blob(database, row.blob_id)
-    model = loads(stored)
+    model = loads(read_blob(database, row.blob_id))
     predictor = Predictor(model)
     predictor.outputs(np.zeros((1, len(model.features))))  # loads its kernel here, off the event loop
     return ServedModel(
@@ -94,5 +90,5 @@ def _prepare(database: Database, row: ModelRow) -> ServedModel:
         model=model,
         predictor=predictor,
         metadata=ModelMetadata.model_validate(model.metadata),
-        n_bytes=len(stored) * MEMORY_PER_STORED_BYTE,
+        n_bytes=predictor.n_bytes,
     )

@@ -28,6 +28,15 @@ class Predictor:
         self._router = None if isinstance(model.body, Linear) else Router(model.body)
         self._n_trees = 1 if isinstance(model.body, Linear) else len(model.body)
 
+    @property
+    def n_bytes(self) -> int:
+        """The memory in its arrays and its model's, which is several times the stored file's size."""
+        body = self.model.body
+        owners = [body] if isinstance(body, Linear) else [body, body.outcomes, self._router]
+        held = [each for owner in owners for each in vars(owner).values()]
+        held += [each for group in held if isinstance(group, tuple) for each in group]
+        return sum({id(each): each.nbytes for each in held if isinstance(each, np.ndarray)}.values())
+
     def outputs(self, values: Floats) -> Floats:
         """(rows, classes) of probabilities, or for regression (rows,) of values."""
         body = self.model.body

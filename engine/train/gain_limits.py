@@ -39,9 +39,8 @@ class GainLimits:
         children, n_children = below.nodes, splits["n_children"]
         costs = self._costs(below)
         parent_costs, parent_paths = layer.standing[:, splits["node"]]
-        paths = np.minimum(
-            parent_paths, parent_costs - np.add.reduceat(costs, n_children.cumsum() - n_children)
-        )
+        gains = parent_costs - np.add.reduceat(costs, n_children.cumsum() - n_children)
+        paths = np.minimum(parent_paths, np.maximum(gains, 0))
         if self._most_splits:
             trees, starts = np.unique(layer.nodes["tree"][splits["node"]], return_index=True)
             for tree, new in zip(trees, np.split(paths, starts[1:]), strict=True):

@@ -85,9 +85,8 @@ def _move_by_rank(
         first.row, first.weight, first.target = row, weight, target
         second.row, second.weight, second.target = row, weight, target
         goes_second = (rank > last_rank) & (rank != goes_first)
-        moves[position] = (n_second if goes_second else position - n_second) << uint64(1) | uint64(
-            goes_second
-        )
+        place = n_second if goes_second else position - n_second
+        moves[position] = place << uint64(1) | uint64(goes_second)
         n_second += uint64(goes_second)
     node.row_below, node.row_above = row_below, row_above
     sizes[0], sizes[1] = len(rows) - int64(n_second), n_second

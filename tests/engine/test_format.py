@@ -1,6 +1,7 @@
 """The stored format: whole models come back, and damaged ones never reach a kernel."""
 
 import struct
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -11,7 +12,7 @@ from engine.explain.nodes import tree_nodes
 from engine.model.format import dumps, loads
 from engine.predict import Predictor
 from engine.selection.experiment import run_experiment
-from tests.engine.tables import mixed_examples
+from tests.engine.tables import mixed_examples, trained
 
 KINDS = [
     ("tree", "gini", {}),
@@ -76,3 +77,14 @@ def test_a_cut_changed_or_newer_file_is_refused():
         with pytest.raises(InputError) as refusal:
             loads(bad)
         assert refusal.value.code == code
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_predictor_knows_how_much_memory_it_holds(criterion):
+    stored = dumps(trained(mixed_examples(0, 2000, criterion), "random_forest", n_estimators=20))
+    Predictor(loads(stored))  # loading its kernels is no part of the model's memory
+    tracemalloc.start()
+    predictor = Predictor(loads(stored))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert predictor.n_bytes == pytest.approx(held, rel=0.1)

@@ -178,3 +178,10 @@ def test_running_out_of_scratch_room_changes_nothing(monkeypatch):
     cramped = dumps(trained(examples, "extra_trees", **params))
     assert len(workspace._idle[0].entries) > len(workspace.Workspace(workspace._idle[0].size).entries)
     assert dumps(trained(examples, "extra_trees", **params)) == cramped
+
+
+@given(seed=seeds)
+def test_a_leaf_limit_that_is_never_reached_changes_nothing(seed):
+    examples = mixed_examples(seed, 12, "gini")
+    examples = replace(examples, weights=np.random.default_rng(seed).choice([1e-12, 1, 1e12], 12))
+    assert_same_splits(trained(examples).trees, trained(examples, max_leaf_nodes=50).trees)
