@@ -1,4 +1,4 @@
-"""Names for the array types that the engine passes round."""
+"""Names for the array types that the engine passes round, and a few operations that NumPy lacks."""
 
 from typing import Any
 
@@ -28,6 +28,11 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     """`range(start, start + size)` for each pair, end to end."""
     offsets = offsets_of(sizes)
     return np.asarray(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes))
+
+
+def stable_order(codes: Ints) -> Ints:
+    """For small whole numbers from 0, which NumPy sorts by radix once their type is narrow."""
+    return codes.astype(np.min_scalar_type(codes.max())).argsort(kind="stable")
 
 
 def plain(value: Any) -> Any:

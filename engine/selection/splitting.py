@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Ints, Mask
+from engine.arrays import Ints, Mask, stable_order
 from engine.data.examples import Examples
 from engine.errors import InputError, Notice, first_few
 from engine.selection.plans import Folds, Holdout
@@ -43,7 +43,7 @@ def holdout_rows(examples: Examples, holdout: Holdout, name: str = "test_size") 
 
     codes = examples.target.astype(np.intp)
     counts = np.bincount(codes)
-    members = [rows for rows in np.split(_stable_order(codes), counts.cumsum()[:-1]) if len(rows) > 1]
+    members = [rows for rows in np.split(stable_order(codes), counts.cumsum()[:-1]) if len(rows) > 1]
     lonely, notices = _lonely_rows(examples)
     sizes = counts[counts > 1]
     if not members:
@@ -82,7 +82,7 @@ def fold_rows(examples: Examples, plan: Folds) -> tuple[list[Split], list[Notice
         )
     else:
         codes = examples.target.astype(np.intp)
-        members = [rows for rows in np.split(_stable_order(codes), np.bincount(codes).cumsum()) if len(rows)]
+        members = [rows for rows in np.split(stable_order(codes), np.bincount(codes).cumsum()) if len(rows)]
         dealt = 0
         for rows in sorted(members, key=lambda rows: rows[0]):  # classes are dealt in order of appearance
             folds = np.sort(np.arange(dealt, dealt + len(rows)) % plan.folds)
@@ -108,10 +108,6 @@ def _test_rows(size: float, n_rows: int, name: str) -> int:
         )
         raise InputError("too_few_rows", message)
     return n_test
-
-
-def _stable_order(codes: Ints) -> Ints:
-    return codes.astype(np.min_scalar_type(codes.max())).argsort(kind="stable")  # narrow types sort by radix
 
 
 def _apportion(sizes: Ints, total: int, rng: np.random.RandomState) -> Ints:

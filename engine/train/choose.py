@@ -42,19 +42,8 @@ def best_splits(batch: Batch, layer: Layer, pool: Ints, space: Workspace, thread
         return NO_SPLITS
     splits, levels = found[0] if len(found) == 1 else _joined(found)
 
-    # A large node's features were scored apart, and so were all under ID3: now their winners meet.
     if len(splits) > 1 and (setting.multiway or layer.open_samples * setting.n_drawn > CONTEST_CELLS):
-        node = splits["node"]
-        leads = np.ones(len(node) + 1, bool)
-        np.not_equal(node[1:], node[:-1], leads[1:-1])
-        edges = leads.nonzero()[0]
-        if len(edges) <= len(node):
-            starts, sizes = edges[:-1], edges[1:] - edges[:-1]
-            scores, tolerances = splits["score"], np.empty(len(starts))
-            tolerances_of(setting.rules, layer.nodes, node[starts], tolerances)
-            if setting.params.criterion == "gain_ratio":
-                scores, tolerances = multiway.gain_ratios(batch, layer, Splits(splits, levels), starts, sizes)
-            splits = splits.take(first_best(scores, starts, sizes, tolerances))
+        splits = _best_of_each_node(batch, layer, Splits(splits, levels))
     if setting.directions is not None:
         splits = splits[splits["score"] > -np.inf]
     return Splits(splits, levels)
@@ -67,6 +56,23 @@ def first_best(scores: Floats, starts: Ints, sizes: Ints, tolerances: Floats) ->
     # Not `>=`: were a score ever NaN, its stretch must still get an answer of its own.
     good = (~(scores < good_enough.repeat(sizes))).nonzero()[0]
     return good[good.searchsorted(starts)]
+
+
+def _best_of_each_node(batch: Batch, layer: Layer, found: Splits) -> Records:
+    """A large node's features are scored apart, and so are all under ID3. Here their winners meet."""
+    splits, node = found.splits, found.splits["node"]
+    leads = np.ones(len(node) + 1, bool)
+    np.not_equal(node[1:], node[:-1], leads[1:-1])
+    edges = leads.nonzero()[0]
+    if len(edges) > len(node):
+        return splits
+    starts, sizes = edges[:-1], edges[1:] - edges[:-1]
+    if batch.setting.params.criterion == "gain_ratio":
+        scores, tolerances = multiway.gain_ratios(batch, layer, found, starts, sizes)
+    else:
+        scores, tolerances = splits["score"], np.empty(len(starts))
+        tolerances_of(batch.setting.rules, layer.nodes, node[starts], tolerances)
+    return splits.take(first_best(scores, starts, sizes, tolerances))
 
 
 def _search(batch: Batch, layer: Layer, trials: Records, space: Workspace) -> list[Splits]:

@@ -23,8 +23,9 @@ class Criterion(NamedTuple):
     score: Callable[[Floats, Floats, Floats], Floats]  # weights, statistics, and room for the result
 
 
-def criterion_for(name: str, n_classes: int | None) -> Criterion:
-    if n_classes is None:
+def criterion_for(name: str, n_classes: int) -> Criterion:
+    """A regression has no classes."""
+    if not n_classes:
         return _REGRESSION[name]
     # Two classes need only a sum of 0s and 1s, and their gini is twice its variance.
     if name == "gini":

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Records
+from engine.arrays import Floats, Ints, Records, stable_order
 from engine.data.examples import Examples
 from engine.errors import InputError
 from engine.params import (
@@ -53,76 +53,38 @@ class Setting:
     @classmethod
     def of(cls, ranked: Ranked, rows: Ints | None, params: AnyTreeParams) -> Self:
         examples = ranked.examples
-        criterion = criterion_for(
-            params.criterion, None if examples.classes is None else len(examples.classes)
-        )
+        criterion = criterion_for(params.criterion, len(examples.classes or ()))
         rows, weights = weighted_rows(examples, rows, params)
         if criterion.tally == records.POISSON:
             _check_counts(examples.target[rows])
-        if criterion.tally >= records.MEDIANS:
-            target = examples.target[rows]
-            few_classes = len(examples.classes or ()) in range(1, 2**16)
-            order = (target.astype(np.uint16) if few_classes else target).argsort(kind="stable")
+        if examples.classes or criterion.tally == records.MEDIANS:
+            order = _order_by_target(examples, rows)
             rows, weights = rows[order], None if weights is None else weights[order]
 
         n_draws = _bootstrap_size(params, len(rows))
+        n_drawn = _features_drawn(params.max_features, len(examples.features))
         directions = monotonic_directions(params, examples.features)
-        n_features = len(examples.features)
-        n_drawn = _features_drawn(params.max_features, n_features)
-        if n_draws is None:
-            total, whole = (len(rows), True) if weights is None else (weights.sum(), not (weights % 1).any())
-            repeats = weights is None or (
-                whole and weights.max() <= _MOST_REPEATS and not params.class_weight
-            )
-        else:
-            total, whole, repeats = n_draws, params.class_weight != "balanced_subsample", False
-        rule = (
-            criterion.tally,
-            n_drawn,
-            params.max_depth or NO_LIMIT,
-            row_count(params.min_samples_split, len(rows)),
-            row_count(params.min_samples_leaf, len(rows)),
-            params.min_weight_fraction_leaf * total * (1 - records.TIE),
-            repeats,
-            criterion.name == "entropy",
-            params.splitter == "random",
-            params.splitter == "multiway",
-            any(directions),
-            whole,
-        )
-
-        features = np.zeros(n_features, records.FEATURE)
-        features["missing_rank"], features["categorical"] = ranked.missing_rank, ranked.categorical
-        many_values = ranked.missing_rank > _PRESORT_VALUES
-        presorted = (
-            many_values & (params.splitter == "best" and n_drawn >= _PRESORT_SHARE * n_features)
-        ).nonzero()[0]
-        features["presorted"] = -1
-        features["presorted"][presorted] = np.arange(len(presorted))
-        for feature in (ranked.categorical & (ranked.missing_rank > MANY_LEVELS)).nonzero()[0]:
-            in_use = np.bincount(ranked.ranks[feature].take(rows))[: ranked.missing_rank[feature]]
-            features["many_levels"][feature] = np.count_nonzero(in_use) > MANY_LEVELS
+        keeps_order = params.splitter == "best" and n_drawn >= _PRESORT_SHARE * len(examples.features)
+        presorted = ((ranked.missing_rank > _PRESORT_VALUES) & keeps_order).nonzero()[0]
+        features = _feature_records(ranked, rows, presorted)
+        dates = [position for position, each in enumerate(examples.features) if each.type == "datetime"]
         return cls(
-            ranked,
-            params,
-            criterion,
-            rows,
-            weights,
-            n_draws,
-            np.array([rule], records.RULES),
-            features,
-            presorted,
-            ranked.by_row if params.splitter == "random" else np.empty((0, 0)),
-            np.array(directions) if any(directions) else None,
-            {
-                position: date_unit(examples.values[rows, position])
-                for position, feature in enumerate(examples.features)
-                if feature.type == "datetime"
-            },
-            n_drawn,
-            params.splitter == "multiway",
-            bool((ranked.categorical | ranked.has_missing).any()),
-            bool(features["many_levels"].any()),
+            ranked=ranked,
+            params=params,
+            criterion=criterion,
+            rows=rows,
+            weights=weights,
+            n_draws=n_draws,
+            rules=_rules(params, criterion, len(rows), weights, n_draws, n_drawn, any(directions)),
+            features=features,
+            presorted=presorted,
+            values=ranked.by_row if params.splitter == "random" else np.empty((0, 0)),
+            directions=np.array(directions) if any(directions) else None,
+            date_units={position: date_unit(examples.values[rows, position]) for position in dates},
+            n_drawn=n_drawn,
+            multiway=params.splitter == "multiway",
+            needs_arranging=bool((ranked.categorical | ranked.has_missing).any()),
+            has_many_levels=bool(features["many_levels"].any()),
         )
 
     def for_stumps(self) -> Self:
@@ -163,6 +125,55 @@ def balancing(codes: Ints, weights: Floats | None) -> Floats:
 def row_count(given: float, n_rows: int) -> int:
     """A count as it is, and a fraction of `n_rows` rounded up."""
     return given if isinstance(given, int) else math.ceil(given * n_rows)
+
+
+def _order_by_target(examples: Examples, rows: Ints) -> Ints:
+    target = examples.target[rows]
+    return stable_order(target.astype(np.intp)) if examples.classes else target.argsort(kind="stable")
+
+
+def _rules(
+    params: AnyTreeParams,
+    criterion: Criterion,
+    n_rows: int,
+    weights: Floats | None,
+    n_draws: int | None,
+    n_drawn: int,
+    monotonic: bool,
+) -> Records:
+    if n_draws is not None:  # a row drawn again adds weight, but no evidence
+        total, whole, repeat = float(n_draws), params.class_weight != "balanced_subsample", False
+    elif weights is None:
+        total, whole, repeat = n_rows, True, True
+    else:
+        total, whole = weights.sum(), not (weights % 1).any()
+        repeat = whole and weights.max() <= _MOST_REPEATS and not params.class_weight
+    rules = {
+        "tally": criterion.tally,
+        "n_drawn": n_drawn,
+        "max_depth": params.max_depth or NO_LIMIT,
+        "min_samples_split": row_count(params.min_samples_split, n_rows),
+        "min_samples_leaf": row_count(params.min_samples_leaf, n_rows),
+        "min_weight_leaf": params.min_weight_fraction_leaf * total * (1 - records.TIE),
+        "weights_repeat": repeat,
+        "by_entropy": criterion.name == "entropy",
+        "random_cuts": params.splitter == "random",
+        "multiway": params.splitter == "multiway",
+        "monotonic": monotonic,
+        "whole_weights": whole,
+    }
+    return np.array([tuple(rules[name] for name in records.RULES.names or ())], records.RULES)
+
+
+def _feature_records(ranked: Ranked, rows: Ints, presorted: Ints) -> Records:
+    features = np.zeros(len(ranked.ranks), records.FEATURE)
+    features["missing_rank"], features["categorical"] = ranked.missing_rank, ranked.categorical
+    features["presorted"] = -1
+    features["presorted"][presorted] = np.arange(len(presorted))
+    for feature in (ranked.categorical & (ranked.missing_rank > MANY_LEVELS)).nonzero()[0]:
+        in_use = np.bincount(ranked.ranks[feature].take(rows))[: ranked.missing_rank[feature]]
+        features["many_levels"][feature] = np.count_nonzero(in_use) > MANY_LEVELS
+    return features
 
 
 def _features_drawn(given: float | str | None, n_features: int) -> int:
