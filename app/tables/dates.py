@@ -36,12 +36,19 @@ _TIME = (
     r"(?: ?(?P<p>[ap]m))?(?: ?(?P<z>Z|[-+][0-9]{2}(?::?[0-9]{2})?)| ?UTC| ?GMT)?)?"
 )
 _SPELLINGS = [re.compile(date + _TIME, re.IGNORECASE) for date in _DATES]
-# Weekdays, ordinal endings and the t of Sept add nothing to a date.
-_ORNAMENTS = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |([0-9])(?:st|nd|rd|th)\b|\b(sep)t\b"
+_RESPELLINGS = [
+    # Weekdays, ordinal endings and the t of Sept add nothing to a date.
+    (r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |([0-9])(?:st|nd|rd|th)\b|\b(sep)t\b", r"\1\2"),
+    # Korean, Japanese and Chinese put the half of the day before the time.
+    (r"(?:오전|午前|上午) ?([0-9:.]+)$", r"\1 AM"),
+    (r"(?:오후|午後|下午) ?([0-9:.]+)$", r"\1 PM"),
+]
 
 
 def looks_like_date(cell: str) -> bool:
-    return _format_of(re.sub(_ORNAMENTS, r"\1\2", cell)) is not None
+    for pattern, replacement in _RESPELLINGS:
+        cell = re.sub(pattern, replacement, cell)
+    return _format_of(cell) is not None
 
 
 def are_day_numbers(cells: pl.Series) -> bool:
@@ -94,7 +101,9 @@ class Dates:
         left = (values.is_null() & self._text.is_not_null()).arg_true()
         if left.is_empty():
             return values
-        text = self._text.gather(left).str.replace_all(_ORNAMENTS, "${1}${2}")
+        text = self._text.gather(left)
+        for pattern, replacement in _RESPELLINGS:
+            text = text.str.replace_all(pattern, replacement.replace("\\", "$"))
         shapes = text.str.replace_all("[0-9]", "1").str.replace(f"(?i){_MONTH}", "Jan").alias("shape")
         common = shapes.value_counts().sort("count", "shape", descending=True)["shape"].head(_MOST_SPELLINGS)
         return filled(values, values.clone().scatter(left, self._parse_as(text, common.to_list(), order)))

@@ -25,6 +25,8 @@ _NUMERAL = (
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:\.|[eE][-+]?[0-9]+)?)"
     rf"(?: ?(?P<suffix>{CURRENCY}|{_MEASURE}))?(?P<close>[-)])?$"
 )
+# A spreadsheet's accounting format shows zero as a dash beside the currency.
+_ACCOUNTING_ZERO = rf"^(?:(?:{CURRENCY}) ?-|- ?(?:{CURRENCY}))$"
 _GROUPED = {
     ".": r"^[-+]?[1-9][0-9]{0,2}(?:(?:,[0-9]{2})*(?:,[0-9]{3})+|(?:[ '][0-9]{3})+)(?:\.[0-9]*)?$",
     ",": r"^[-+]?[1-9][0-9]{0,2}(?:(?:\.[0-9]{3})+|(?:[ '][0-9]{3})+)(?:,[0-9]+)?$",
@@ -37,7 +39,7 @@ _plain = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
 def looks_like_number(cell: str) -> bool:
-    match = _numeral.match(cell.translate(_TRANSLATION))
+    match = _numeral.match(re.sub(_ACCOUNTING_ZERO, "0", cell.translate(_TRANSLATION)))
     if match is None:
         return False
     digits = match["digits"]
@@ -71,7 +73,7 @@ class Numerals:
         plain = finite_floats(self._digits)
         odd = (plain.is_null() & self._digits.is_not_null()).arg_true()
         cells = self._digits.gather(odd)
-        self._all_plain = not cells.str.contains(r"\d").any()
+        self._all_plain = not cells.str.contains(rf"\d|{_ACCOUNTING_ZERO}").any()
         if self._all_plain:
             self._readings["."] = (plain, self._digits, False)
             return
@@ -167,7 +169,12 @@ def blank_out(column: RawColumn, markers: list[str]) -> RawColumn:
 
 def _undress(cells: pl.Series) -> tuple[pl.Series, list[str]]:
     """Each cell as a sign and digits (null if it is no number), and the units that were beside them."""
-    parts = cells.str.replace_many(_TO_ASCII).str.extract_groups(_NUMERAL).struct.unnest()
+    parts = (
+        cells.str.replace_many(_TO_ASCII)
+        .str.replace(_ACCOUNTING_ZERO, "0")
+        .str.extract_groups(_NUMERAL)
+        .struct.unnest()
+    )
     signs = pl.concat_str("open", "sign", "late_sign", "close", ignore_nulls=True)
     sign = signs.replace_strict({"": "", "+": "", "-": "-", "()": "-"}, default=None, return_dtype=pl.String)
     numbers = parts.select(digits=sign + pl.col("digits"), unit=pl.coalesce("suffix", "prefix"))
