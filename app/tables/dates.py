@@ -7,9 +7,11 @@ import polars as pl
 
 from app.tables.raw import filled, without
 from app.tables.table import DateOrder
+from engine.threads import run_each, thread_count
 
 DATETIME = pl.Datetime("us")
 _MOST_SPELLINGS = 200
+_ROWS_A_PIECE = 50_000
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
@@ -112,16 +114,23 @@ class Dates:
         a, b = ("%d", "%m") if order == "day_first" else ("%m", "%d")
         values = pl.Series("", [], DATETIME).extend_constant(None, len(text))
         for spelling in dict.fromkeys(filter(None, map(_format_of, examples))):
-            parsed = text.str.to_datetime(
-                spelling.format(a=a, b=b), time_unit="us", strict=False, cache=False
-            )
-            parsed = parsed.dt.replace_time_zone(None)
-            parsed = without(
-                parsed, ~parsed.dt.year().is_between(1000, 9999)
-            )  # %Y also takes the 1 of 1/2/24
-            values = filled(values, parsed)
+            values = filled(values, _moments(text, spelling.format(a=a, b=b)))
             self.formats.add(spelling)
         return values
+
+
+def _moments(text: pl.Series, spelling: str) -> pl.Series:
+    """Polars parses a column on one thread, so a long one is given to it in pieces."""
+
+    def parse(start: int) -> pl.Series:
+        piece = text.slice(start, _ROWS_A_PIECE).str.to_datetime(
+            spelling, time_unit="us", strict=False, cache=False
+        )
+        piece = piece.dt.replace_time_zone(None)
+        # %Y also takes the 1 of 1/2/24.
+        return without(piece, ~piece.dt.year().is_between(1000, 9999))
+
+    return pl.concat(run_each(parse, range(0, len(text) or 1, _ROWS_A_PIECE), thread_count(None)))
 
 
 def _format_of(cell: str) -> str | None:

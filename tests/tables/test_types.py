@@ -151,3 +151,8 @@ def test_nothing_is_changed_without_a_word(cells, code):
 )
 def test_numbers_too_long_to_tell_apart_are_told_of(cell, told):
     assert codes(read_column([cell, "1"])) == ["long_numbers"] * told
+
+
+def test_a_long_column_of_dates_keeps_its_order():
+    moments = pl.datetime_range(datetime(2000, 1, 1), datetime(2014, 1, 1), "1h", eager=True).alias("at")
+    assert read(moments.to_frame().write_csv(datetime_format="%d/%m/%Y %H:%M")).frame["at"].equals(moments)
