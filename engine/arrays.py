@@ -30,6 +30,11 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     return np.asarray(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes))
 
 
+def for_kernel(values: Floats) -> Floats:
+    """In the one layout that kernels take. Any other, even read-only, would compile them again."""
+    return np.require(values, np.float64, ("C", "A", "W"))
+
+
 def stable_order(codes: Ints) -> Ints:
     """For small whole numbers from 0, which NumPy sorts by radix once their type is narrow."""
     return codes.astype(np.min_scalar_type(codes.max())).argsort(kind="stable")

@@ -18,8 +18,8 @@ from pydantic import (
 from app.jobs.service import Status
 from app.models.references import is_id
 from app.schemas import Body, Key, Message
-from app.tables import ColumnType, TableFormat
-from engine.data.columns import Label, Task
+from app.tables import TableFormat
+from engine.data.columns import ColumnType, Label, Task
 from engine.params import PARAMS, Checked
 from engine.selection.plans import Folds, Holdout
 

@@ -5,12 +5,11 @@ from app.tables.names import find_column
 from app.tables.options import ReadOptions
 from app.tables.profile import ColumnProfile, json_rows, profile_columns
 from app.tables.reading import read_table
-from app.tables.table import ColumnFormat, ColumnType, Table, TableFormat, Upload
+from app.tables.table import ColumnFormat, Table, TableFormat, Upload
 
 __all__ = [
     "ColumnFormat",
     "ColumnProfile",
-    "ColumnType",
     "ReadOptions",
     "Table",
     "TableFormat",

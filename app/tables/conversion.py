@@ -11,8 +11,9 @@ from app.tables.dates import DATETIME, Dates
 from app.tables.numbers import CURRENCY, Numerals
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, unread
-from app.tables.table import ColumnType, DateOrder, DecimalMark
+from app.tables.table import DateOrder, DecimalMark
 from app.tables.wording import listed, quoted
+from engine.data.columns import ColumnType
 from engine.errors import InputError, Notice
 
 _NOUNS: dict[ColumnType, str] = {"number": "a number", "datetime": "a date", "boolean": "true or false"}

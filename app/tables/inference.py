@@ -11,8 +11,8 @@ from app.tables.dates import looks_like_date
 from app.tables.names import fold_level
 from app.tables.numbers import ZERO_PADDED, looks_like_number
 from app.tables.raw import MARKERS, unread
-from app.tables.table import ColumnType
 from app.tables.wording import counted, listed, quoted
+from engine.data.columns import ColumnType
 from engine.errors import Notice
 
 _SAMPLE = 200

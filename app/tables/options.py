@@ -5,7 +5,8 @@ from typing import cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from app.tables.table import ColumnType, DecimalMark
+from app.tables.table import DecimalMark
+from engine.data.columns import ColumnType
 
 _DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
 

@@ -8,7 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from app.tables.table import ColumnFormat, ColumnType, Table
+from app.tables.table import ColumnFormat, Table
+from engine.data.columns import ColumnType
 
 _TOP_LEVELS = 10
 _BINS = 20

@@ -15,8 +15,9 @@ from app.tables.numbers import blank_out
 from app.tables.options import ReadOptions
 from app.tables.raw import RawTable
 from app.tables.sources import read_raw
-from app.tables.table import ColumnFormat, ColumnType, DateOrder, DecimalMark, Table, Upload
+from app.tables.table import ColumnFormat, DateOrder, DecimalMark, Table, Upload
 from app.tables.wording import listed, quoted
+from engine.data.columns import ColumnType
 from engine.errors import InputError, Notice
 
 T = TypeVar("T")

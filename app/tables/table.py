@@ -6,9 +6,9 @@ from typing import Literal
 import polars as pl
 from pydantic import BaseModel, Field, StrictBool
 
+from engine.data.columns import ColumnType
 from engine.errors import Notice
 
-ColumnType = Literal["number", "category", "boolean", "datetime"]
 FileFormat = Literal["csv", "xlsx", "parquet", "arrow", "json", "jsonl"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]

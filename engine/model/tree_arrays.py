@@ -11,7 +11,7 @@ from engine.arrays import Floats, Ints, Mask, offsets_of
 from engine.data.columns import Feature
 from engine.kernel import kernel
 from engine.model.container import Array, require
-from engine.model.trees import Averages, ClassCounts, Trees
+from engine.model.trees import Averages, ClassCounts, Trees, first_children
 
 
 def to_arrays(trees: Trees) -> dict[str, Array]:
@@ -43,8 +43,7 @@ def from_arrays(
 ) -> Trees:
     tree_sizes, n_children = _whole(arrays, "tree_sizes").astype(np.int64), _whole(arrays, "n_children")
     require(len(tree_sizes) and tree_sizes.all() and tree_sizes.sum() == len(n_children), "bad tree_sizes")
-    tree_of_node = np.arange(len(tree_sizes)).repeat(tree_sizes)
-    first_child = offsets_of(n_children)[:-1] + tree_of_node + 1
+    first_child = first_children(tree_sizes, n_children)
     roots = offsets_of(tree_sizes)[:-1]
     branches = n_children > 0
     require(

@@ -114,8 +114,7 @@ class Trees:
 
     @cached_property
     def first_child(self) -> Ints:
-        # Before a node's children come all earlier nodes' children, and the roots so far.
-        return offsets_of(self.n_children)[:-1] + self.tree_of_node + 1
+        return first_children(self.tree_sizes, self.n_children)
 
     @cached_property
     def level_offsets(self) -> Ints:
@@ -180,6 +179,11 @@ class Trees:
 SPLIT_ARRAYS = ("n_children", "feature", "threshold", "missing_child", "n_levels")
 
 Part = TypeVar("Part", Trees, ClassCounts, Averages)
+
+
+def first_children(tree_sizes: Ints, n_children: Ints) -> Ints:
+    """Before a node's children come all earlier nodes' children, and the roots so far."""
+    return offsets_of(n_children)[:-1] + np.arange(1, len(tree_sizes) + 1).repeat(tree_sizes)
 
 
 def joined(parts: Sequence[Trees]) -> Trees:

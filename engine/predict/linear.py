@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Mask, offsets_of
+from engine.arrays import Floats, Ints, Mask, for_kernel, offsets_of
 from engine.data.columns import Feature
 from engine.kernel import kernel
 from engine.model.model import Linear, term_counts
@@ -17,9 +17,7 @@ def probabilities(linear: Linear, features: tuple[Feature, ...], values: Floats)
     edges = offsets_of(np.array(term_counts(features)))
     categorical = np.array([feature.type == "category" for feature in features])
     logits = np.tile(linear.intercepts, (len(values), 1))
-    by_row, coefficients = (
-        np.require(each, np.float64, ("C", "A", "W")) for each in (values, linear.coefficients)
-    )
+    by_row, coefficients = (for_kernel(each) for each in (values, linear.coefficients))
     _add_terms(by_row, categorical, edges, linear.centre, linear.scale, coefficients, logits)
     return softmax(logits, with_baseline=logits.shape[1] == 1)
 

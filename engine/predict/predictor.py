@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, for_kernel
 from engine.errors import InputError
 from engine.model.model import Linear, Model
 from engine.predict import linear
@@ -98,7 +98,7 @@ class Predictor:
         size = 8 * max(1, math.ceil(n_rows / n_chunks / 8))
         chunks = [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
         return run_each(
-            lambda rows: work(router, np.require(values[rows], np.float64, ("C", "A", "W")), rows),
+            lambda rows: work(router, for_kernel(values[rows]), rows),
             chunks,
             threads,
         )

@@ -21,8 +21,9 @@ _NODE = np.dtype(
         "offsets": [0, 0, 8, 12],
     }
 )
-_FIRST_IS_LEAF, _SECOND_IS_LEAF, _MISSING_SECOND, _BY_MASK, _BY_LIST = 1, 2, 4, 8, 16
 _MISSING_SECOND_BIT, _BY_MASK_BIT, _FLAG_BITS = 2, 3, 5
+_FIRST_IS_LEAF, _SECOND_IS_LEAF, _BY_LIST = 1, 2, 16
+_MISSING_SECOND, _BY_MASK = 1 << _MISSING_SECOND_BIT, 1 << _BY_MASK_BIT
 _MASK_LEVELS = 63  # a mask's last bit is the missing value's
 _BLOCK = 256
 

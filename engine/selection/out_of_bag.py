@@ -49,8 +49,7 @@ class OutOfBag:
         return Scores(examples.target[rows], self.outputs, examples.classes, weights) if len(rows) else None
 
     def calibration(self) -> Calibration | None:
-        chosen = _some_of(np.arange(len(self.rows)))
-        rows = self.rows[chosen]
+        rows = _some_of(self.rows)
         voted = (self._bits[:, rows >> 3] >> (rows & 7).astype(np.uint8) & 1).astype(bool)
         return _calibration(self._predictor, self._examples.values[rows], self._examples.target[rows], voted)
 

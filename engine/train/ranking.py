@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Mask
+from engine.arrays import Floats, Ints, Mask, for_kernel
 from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
 from engine.threads import run_each, spans
@@ -41,10 +41,10 @@ class Ranked:
     @cached_property
     def by_row(self) -> Floats:
         """The values in C order, for random cuts: a small node's features then share a few cache lines."""
-        return np.require(self.examples.values, np.float64, ("C", "A", "W"))
+        return for_kernel(self.examples.values)
 
     def _rank(self, features: slice) -> None:
-        columns = np.require(self.examples.values[:, features].T, np.float64, ("C", "A", "W"))
+        columns = for_kernel(self.examples.values[:, features].T)
         results = (self.ranks[features], self.missing_rank[features], self.has_missing[features])
         table = np.empty(max(columns.shape[1], 1024), np.uint32)
         unranked = np.empty(len(columns), bool)
