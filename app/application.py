@@ -6,26 +6,29 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from fastapi import Depends, FastAPI
-from fastapi.responses import RedirectResponse
-from fastapi.security import HTTPBearer
+from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import __version__
+from app.access.setup import add_guards, documented_security
 from app.datasets import routes as datasets
+from app.exchange import routes as exchange
 from app.explanations import routes as explanations
 from app.http import health
 from app.http.dependencies import Resources
 from app.http.problems import answer_errors_as_problems
-from app.http.security import DOCS_ASSETS, RequireKey
+from app.http.security import DOCS_ASSETS
 from app.jobs.runner import Runner
 from app.models import routes as models
+from app.monitoring.setup import add_monitoring
 from app.predictions import routes as predictions
 from app.predictions.cache import REFRESH_SECONDS, ModelCache
+from app.protocols import routes as protocols
 from app.searches import routes as searches
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.sweep import GRACE_SECONDS, sweep
+from app.web.site import add_pages
 
 logger = logging.getLogger(__name__)
 
@@ -51,18 +54,13 @@ def create_app(settings: Settings, database: Database, runner: Runner) -> FastAP
     app.state.resources = Resources(settings, database, runner, cache)
     answer_errors_as_problems(app)
 
-    documented_security = []
-    if settings.api_key:
-        app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
-        documented_security.append(Depends(HTTPBearer(auto_error=False)))  # gives /docs its Authorize button
-    for feature in (datasets, models, predictions, explanations, searches):
-        app.include_router(feature.router, dependencies=documented_security)
+    # A fixed path, such as /v1/models/import, comes before the patterns that would match it.
+    for feature in (datasets, exchange, models, predictions, protocols, explanations, searches):
+        app.include_router(feature.router, dependencies=documented_security(settings))
     app.include_router(health.router)
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    add_pages(app)
+    add_guards(app)
+    add_monitoring(app)
     return app
 
 

@@ -1,17 +1,17 @@
 """Starting the service, in the order that has it ready soonest."""
 
-import logging
 from contextlib import closing
-from copy import deepcopy
 
 import uvicorn
 from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp
 
+from app.access.keys import prepare_access
 from app.errors import ServiceError
 from app.jobs.process import WorkerDiedError, WorkerProcess
 from app.jobs.runner import Runner
+from app.monitoring.setup import monitoring
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import migrate
@@ -24,19 +24,20 @@ SHUTDOWN_SECONDS = 8  # within the ten that Docker allows
 def serve(host: str, port: int, workers: int) -> None:
     settings = _read_settings()
     _prepare_database(settings)
+    with closing(Database(settings.database_url)) as database:
+        prepare_access(settings, database, host)
     if not is_compiled():
         _compile_kernels(settings)
-    log_config = deepcopy(uvicorn.config.LOGGING_CONFIG)
-    log_config["loggers"]["app"] = {"handlers": ["default"], "level": logging.INFO}
-    uvicorn.run(
-        f"{__name__}:{start_process.__name__}",
-        factory=True,
-        host=host,
-        port=port,
-        workers=workers,
-        log_config=log_config,
-        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-    )
+    with monitoring(settings) as log_options:
+        uvicorn.run(
+            f"{__name__}:{start_process.__name__}",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            **log_options,
+        )
 
 
 def start_process() -> ASGIApp:

@@ -1,6 +1,8 @@
 """Every setting, each read from the environment variable NAMU_<NAME>."""
 
-from pydantic import Field, PositiveInt, SecretStr
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -10,8 +12,17 @@ class Settings(BaseSettings):
     database_url: str = "sqlite:///namu.db"
     api_key: SecretStr | None = None
     # Two, so that a long job does not hold up every short one.
-    job_workers: PositiveInt = 2
+    job_workers: NonNegativeInt = 2
     job_attempts: PositiveInt = 3
     job_lease_seconds: float = Field(default=15, ge=2, le=30)
+    job_timeout_seconds: PositiveFloat = 86_400
+    job_memory_mb: PositiveInt | None = None
+    dask_scheduler: str | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     model_cache_mb: PositiveInt = 512
+    max_body_mb: PositiveInt = 2048
+    max_unpacked_mb: PositiveInt = 8192
+    max_rows: PositiveInt = 100_000_000
+    max_columns: PositiveInt = 20_000
+    max_json_depth: PositiveInt = 32
     max_classes: PositiveInt = 1000

@@ -119,3 +119,12 @@ class SearchRow(Record):
     results: Mapped[list[Any] | None] = mapped_column(deferred=True)
 
     job: Mapped[JobRow] = relationship(lazy="joined")
+
+
+class KeyRow(Base):
+    """A key that the service made up. Only its hash is kept."""
+
+    __tablename__ = "keys"
+
+    role: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str]

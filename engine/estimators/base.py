@@ -147,7 +147,7 @@ class Classifier(Estimator):
         return self._predictor.outputs(self._encoded(X))
 
     def predict(self, X: Any) -> Any:
-        return self.classes_[self._predictor.outputs(self._encoded(X)).argmax(axis=1)]
+        return self.classes_[self._predictor.decisions(self._predictor.outputs(self._encoded(X)))]
 
 
 class Regressor(Estimator):

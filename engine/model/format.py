@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
+from engine.arrays import Floats
 from engine.data.columns import ColumnType, Feature, Label
 from engine.errors import InputError
 from engine.model import tree_arrays
 from engine.model.container import Array, damaged, pack, require, unpack
-from engine.model.model import Calibration, Linear, Model, term_counts
+from engine.model.model import Boosting, Calibration, Linear, Model, term_counts
 from engine.model.tree_arrays import finite
 from engine.model.trees import Trees
 
@@ -33,6 +34,11 @@ def dumps(model: Model) -> bytes:
     if model.calibration:
         header["interval_floor"] = model.calibration.floor
         arrays["interval_misses"] = model.calibration.misses
+    if model.boosting:
+        header["link"] = model.boosting.link
+        arrays["baseline"] = model.boosting.baseline
+    if model.threshold is not None:
+        header["threshold"] = model.threshold
     return pack(header, arrays)
 
 
@@ -57,9 +63,14 @@ def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
     )
 
     body: Trees | Linear
+    boosting = None
     if header["body"] == "trees":
         n_classes = None if classes is None else len(classes)
-        body = tree_arrays.from_arrays(arrays, str(header["criterion"]), features, n_classes)
+        boosted = "link" in header
+        criterion = str(header["criterion"])
+        body = tree_arrays.from_arrays(arrays, criterion, features, None if boosted else n_classes)
+        if boosted:
+            boosting = _boosting(header["link"], finite(arrays, "baseline"), len(body), n_classes)
     else:
         require(header["body"] == "linear", "unknown body")
         body = _linear(arrays, features, len(classes or ()))
@@ -69,7 +80,21 @@ def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
         calibration = Calibration(float(header["interval_floor"]), finite(arrays, "interval_misses"))
         require(len(calibration.misses) and 0 <= calibration.floor < 1e200 and not classes, "bad calibration")
     params, metadata = dict(header["params"]), dict(header["metadata"])
-    return Model(str(header["algorithm"]), features, classes, params, body, calibration, metadata)
+    threshold = header.get("threshold")
+    require(
+        threshold is None or (type(threshold) is float and 0 <= threshold <= 1 and len(classes or ()) == 2),
+        "bad threshold",
+    )
+    algorithm = str(header["algorithm"])
+    return Model(algorithm, features, classes, params, body, calibration, metadata, boosting, threshold)
+
+
+def _boosting(link: Any, baseline: Floats, n_trees: int, n_classes: int | None) -> Boosting:
+    links = ["identity", "log"] if n_classes is None else ["logit" if n_classes == 2 else "softmax"]
+    n_scores = n_classes if link == "softmax" else 1
+    require(link in links and len(baseline) == n_scores and n_trees % len(baseline) == 0, "bad boosting")
+    require(abs(baseline).max() < 1e101, "bad baseline")
+    return Boosting(baseline, link)
 
 
 def _is_sound(feature: Feature) -> bool:

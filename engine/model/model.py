@@ -1,7 +1,7 @@
 """A trained model: everything that predicting and explaining need, and none of the rows."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from engine.arrays import Floats
 from engine.data.columns import Feature, Label, Task
@@ -30,6 +30,21 @@ class Calibration:
     misses: Floats  # ascending, evenly spaced by rank
 
 
+Link = Literal["identity", "log", "logit", "softmax"]
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """How boosted trees add up to scores. Tree t adds its leaf's value to score t % len(baseline).
+
+    The link says what the scores are: the value, its logarithm, the second class's log-odds, or a
+    logit for each class.
+    """
+
+    baseline: Floats
+    link: Link
+
+
 @dataclass(frozen=True)
 class Model:
     algorithm: str
@@ -39,6 +54,8 @@ class Model:
     body: Trees | Linear
     calibration: Calibration | None = None
     metadata: dict[str, Any] = field(default_factory=dict)  # the caller's own JSON, stored as it is
+    boosting: Boosting | None = None  # without it, the trees' outputs are averaged
+    threshold: float | None = None  # of two classes, the second is predicted from this probability up
 
     @property
     def task(self) -> Task:

@@ -1,13 +1,12 @@
 """The logistic model's probabilities."""
 
-from functools import reduce
-
 import numpy as np
 
 from engine.arrays import Floats, Ints, Mask, for_kernel, offsets_of
 from engine.data.columns import Feature
 from engine.kernel import kernel
 from engine.model.model import Linear, term_counts
+from engine.predict.links import softmax
 
 # A value this many standard deviations out has long decided the class; further, terms could overflow.
 _FARTHEST = 1e100
@@ -44,13 +43,3 @@ def _add_terms(
                 continue
             for output in range(logits.shape[1]):
                 logits[row, output] += size * coefficients[term, output]
-
-
-def softmax(logits: Floats, with_baseline: bool) -> Floats:
-    """With a baseline, `logits` are the second class's log-odds against the first."""
-    # Classes run down the rows here, since NumPy is slow to reduce along a short last axis.
-    odds: Floats = np.vstack([np.zeros(len(logits)), logits.T]) if with_baseline else logits.T.copy()
-    odds -= odds.max(axis=0)
-    np.exp(odds, out=odds)
-    odds /= reduce(np.add, odds)  # in order, even for one row
-    return np.ascontiguousarray(odds.T)

@@ -10,6 +10,7 @@ from engine.arrays import Floats, Ints, for_kernel
 from engine.errors import InputError
 from engine.model.model import Linear, Model
 from engine.predict import linear
+from engine.predict.links import from_scores
 from engine.predict.routing import Router
 from engine.threads import run_each, thread_count
 
@@ -19,13 +20,21 @@ _CHUNK_CELLS = 2**20
 _VISITS_WORTH_A_THREAD = 20_000
 
 
+def decide(probabilities: Floats, threshold: float | None) -> Ints:
+    """With no threshold, the likeliest class: the first among equals."""
+    if threshold is None:
+        return np.asarray(probabilities.argmax(axis=1))
+    return (probabilities[:, 1] >= threshold).astype(np.intp)
+
+
 class Predictor:
     """Takes values as `engine.data.encode` gives them. Safe to share between threads."""
 
     def __init__(self, model: Model, n_jobs: int | None = None) -> None:
         self.model = model
         self._threads = thread_count(n_jobs)
-        self._router = None if isinstance(model.body, Linear) else Router(model.body)
+        n_scores = len(model.boosting.baseline) if model.boosting else 1
+        self._router = None if isinstance(model.body, Linear) else Router(model.body, n_scores)
         self._n_trees = 1 if isinstance(model.body, Linear) else len(model.body)
 
     @property
@@ -42,18 +51,33 @@ class Predictor:
         body = self.model.body
         if isinstance(body, Linear):
             return linear.probabilities(body, self.model.features, self._checked(values))
+        if self.model.boosting:
+            return from_scores(self.scores(values), self.model.boosting.link)
         means = np.zeros((len(values), body.outcomes.n_outputs))
         self.by_chunk(lambda router, chunk, rows: router.add_outputs(chunk, means[rows]), values)
         if self._n_trees > 1:
             means /= self._n_trees
         return means[:, 0] if self.model.classes is None else means
 
-    def predictions(self, outputs: Floats) -> list[Any]:
-        """The values, or the likeliest labels: the first among equals."""
+    def scores(self, values: Floats) -> Floats:
+        """(rows, scores) of a boosted model, before its link."""
+        assert self.model.boosting
+        sums = np.tile(self.model.boosting.baseline, (len(values), 1))
+        self.by_chunk(lambda router, chunk, rows: router.add_outputs(chunk, sums[rows]), values)
+        return sums
+
+    def decisions(self, outputs: Floats, threshold: float | None = None) -> Ints:
+        """Each row's predicted class, as a position in `classes`. A threshold replaces the model's own."""
+        if threshold is not None and len(self.model.classes or ()) != 2:
+            raise InputError("invalid_parameter", "threshold is for a model of two classes. Leave it out.")
+        return decide(outputs, self.model.threshold if threshold is None else threshold)
+
+    def predictions(self, outputs: Floats, threshold: float | None = None) -> list[Any]:
+        """The values, or the labels of `decisions`."""
         classes = self.model.classes
-        if classes is None:
+        if classes is None and threshold is None:
             return list(outputs.tolist())
-        return [classes[position] for position in outputs.argmax(axis=1).tolist()]
+        return [(classes or ())[position] for position in self.decisions(outputs, threshold).tolist()]
 
     def leaves(self, values: Floats) -> Ints:
         """(trees, rows): the node where each row ends, counted across all the trees."""

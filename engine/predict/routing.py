@@ -33,8 +33,12 @@ _EVERY_ROW = np.empty((0, 0), np.uint8)
 class Router:
     """Trees, packed for prediction. Values are C-ordered (rows, features)."""
 
-    def __init__(self, trees: Trees) -> None:
-        self._outputs = trees.outcomes.sparse_outputs
+    def __init__(self, trees: Trees, n_scores: int = 1) -> None:
+        """Boosted trees take turns among `n_scores` outputs."""
+        offsets, columns, amounts = trees.outcomes.sparse_outputs
+        if n_scores > 1:
+            columns = (trees.tree_of_node % n_scores).astype(np.int32)
+        self._outputs = offsets, columns, amounts
         self._roots = trees.roots
         self._lists = (
             trees.n_children,

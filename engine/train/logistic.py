@@ -13,7 +13,7 @@ from engine.data.examples import Examples
 from engine.errors import InputError
 from engine.model.model import Linear, term_counts
 from engine.params import LogisticParams
-from engine.predict.linear import softmax
+from engine.predict.links import softmax
 from engine.train.setting import weighted_rows
 
 _TOLERANCE = 1e-8  # on the gradient, for each unit of weight

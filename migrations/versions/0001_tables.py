@@ -68,6 +68,9 @@ def upgrade() -> None:
         ),
         indexed=["name", "job_id", "model_id"],
     )
+    op.create_table(
+        "keys", *_required(role=sa.String, digest=sa.String), sa.PrimaryKeyConstraint("role", name="pk_keys")
+    )
 
 
 def _create_records(table: str, *parts: sa.schema.SchemaItem, indexed: list[str]) -> None:

@@ -95,7 +95,7 @@ def test_a_key_guards_every_route_but_the_probes_and_the_docs(tmp_path):
 @pytest.mark.parametrize(
     ("name", "value", "said"),
     [
-        ("NAMU_JOB_WORKERS", "0", "NAMU_JOB_WORKERS"),
+        ("NAMU_JOB_WORKERS", "-1", "NAMU_JOB_WORKERS"),
         ("NAMU_DATABASE_URL", "not a url", "NAMU_DATABASE_URL"),
         ("NAMU_DATABASE_URL", "sqlite:///no/such/folder/namu.db", "NAMU_DATABASE_URL"),
         ("NAMU_DATABASE_URL", "sqlite://", "Name a file"),

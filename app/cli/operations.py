@@ -1,4 +1,4 @@
-"""The `namu` command. Each command imports what it needs, so that `--help` is quick."""
+"""The commands that run the service."""
 
 from typing import Annotated
 
@@ -6,16 +6,10 @@ import typer
 
 from app.errors import ServiceError
 
-# Locals in a traceback could show the API key or a database password.
-main = typer.Typer(name="namu", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+commands = typer.Typer()
 
 
-@main.callback()
-def namu() -> None:
-    """Train, store, serve and explain decision trees."""
-
-
-@main.command()
+@commands.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,

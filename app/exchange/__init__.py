@@ -1,0 +1,1 @@
+"""Models leaving the service as files, and arriving as one."""

@@ -1,0 +1,1 @@
+"""Other servers' prediction protocols, as thin adapters on the one prediction service."""

@@ -1,0 +1,5 @@
+"""The routes of every protocol."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

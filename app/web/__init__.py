@@ -1,0 +1,1 @@
+"""The pages, rendered on the same services as the API."""
