@@ -1,9 +1,9 @@
 """Every setting, each read from the environment variable NAMU_<NAME>."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
 class Settings(BaseSettings):
@@ -11,6 +11,8 @@ class Settings(BaseSettings):
 
     database_url: str = "sqlite:///namu.db"
     api_key: SecretStr | None = None
+    predict_key: SecretStr | None = None
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     # Two, so that a long job does not hold up every short one.
     job_workers: NonNegativeInt = 2
     job_attempts: PositiveInt = 3
@@ -26,3 +28,11 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = 20_000
     max_json_depth: PositiveInt = 32
     max_classes: PositiveInt = 1000
+    max_trees: PositiveInt = 100_000
+    max_candidates: PositiveInt = 100_000
+    max_queued_jobs: PositiveInt = 1000
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_at_commas(cls, hosts: object) -> object:
+        return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts

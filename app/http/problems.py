@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -21,6 +21,21 @@ logger = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 STATUS_OF = {InputError: 422, NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
 MAX_FAULTS_SHOWN = 10
+# Any other exception is a fault of the service: raise it on, so that it is logged.
+FORESEEN = (
+    InputError,
+    ServiceError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    OperationalError,
+)
+
+
+class Refusal(NamedTuple):
+    status: int
+    code: str
+    detail: str
 
 
 class Problem(BaseModel):
@@ -43,35 +58,45 @@ def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | No
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 
-def answer_errors_as_problems(app: FastAPI) -> None:
-    @app.exception_handler(InputError)
-    @app.exception_handler(ServiceError)
-    async def known(_: Request, error: InputError | ServiceError) -> JSONResponse:
-        status = next((status for kind, status in STATUS_OF.items() if isinstance(error, kind)), 500)
-        return problem(status, error.code, error.message)
+def refusal_of(error: Exception) -> Refusal:
+    """What to tell the caller, in whichever shape its protocol gives to errors."""
+    match error:
+        case InputError() if error.code.startswith("too_large"):
+            return Refusal(413, error.code, error.message)
+        case InputError() | ServiceError():
+            status = next((status for kind, status in STATUS_OF.items() if isinstance(error, kind)), 500)
+            return Refusal(status, error.code, error.message)
+        case RequestValidationError():
+            faults = error.errors()[:MAX_FAULTS_SHOWN]
+            return Refusal(422, "invalid_request", " ".join(map(_describe, faults)))
+        case HTTPException():
+            code = HTTPStatus(error.status_code).name.lower()
+            return Refusal(error.status_code, code, f"{error.detail.rstrip('.')}. See /docs.")
+        case ClientDisconnect():
+            return Refusal(400, "incomplete_body", "The connection closed before the whole body arrived.")
+        case OperationalError():
+            logger.error("The database refused a request: %s", error.orig)
+            detail = "The database is full, busy or out of reach. Try again."
+            return Refusal(503, "storage_unavailable", detail)
+    return Refusal(500, "internal_error", "The request failed; the server's log has the cause.")
 
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return problem(422, "invalid_request", " ".join(map(_describe, error.errors()[:MAX_FAULTS_SHOWN])))
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    async def foreseen(_: Request, error: Exception) -> JSONResponse:
+        return problem(*refusal_of(error))
+
+    for kind in FORESEEN:
+        app.add_exception_handler(kind, foreseen)
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
-        detail = f"{request.method} {request.scope['path']}: {error.detail.rstrip('.')}. See /docs."
-        return problem(error.status_code, HTTPStatus(error.status_code).name.lower(), detail, error.headers)
-
-    @app.exception_handler(ClientDisconnect)
-    async def hung_up(_: Request, __: ClientDisconnect) -> JSONResponse:
-        return problem(400, "incomplete_body", "The connection closed before the whole body arrived.")
-
-    @app.exception_handler(OperationalError)
-    async def database_down(_: Request, error: OperationalError) -> JSONResponse:
-        logger.error("The database refused a request: %s", error.orig)
-        return problem(503, "storage_unavailable", "The database is full, busy or out of reach. Try again.")
+        status, code, detail = refusal_of(error)
+        return problem(status, code, f"{request.method} {request.scope['path']}: {detail}", error.headers)
 
     @app.exception_handler(Exception)
-    async def unforeseen(_: Request, __: Exception) -> JSONResponse:
+    async def unforeseen(_: Request, error: Exception) -> JSONResponse:
         closing = {"Connection": "close"}  # as uvicorn is about to, once it has logged the error
-        return problem(500, "internal_error", "The request failed; the server's log has the cause.", closing)
+        return problem(*refusal_of(error), closing)
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
