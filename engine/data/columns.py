@@ -1,9 +1,10 @@
 """What a model remembers of each input column."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
+
+import numpy as np
 
 ColumnType = Literal["number", "category", "boolean", "datetime"]
 Task = Literal["classification", "regression"]
@@ -30,5 +31,8 @@ class Feature:
 
 def iso_datetime(microseconds: float) -> str:
     """An encoded datetime in ISO form; the date alone at midnight."""
-    moment = datetime(1970, 1, 1) + timedelta(microseconds=int(microseconds))
-    return moment.isoformat() if microseconds % MICROSECONDS_A_DAY else moment.date().isoformat()
+    whole = int(microseconds)
+    moment = np.datetime64(whole, "us")  # unlike Python's, it has years beyond 9999
+    if whole % MICROSECONDS_A_DAY == 0:
+        return str(moment.astype("datetime64[D]"))
+    return str(moment).removesuffix(".000000")

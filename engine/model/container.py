@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import orjson
 
 from engine.errors import InputError
 
 FORMAT_VERSION = 1
-_MAGIC = b"NAMUTREE"
+MAGIC = b"NAMUTREE"
 _PREAMBLE = struct.Struct("<8sII")  # magic, format version, header length
 _CHECKSUM = struct.Struct("<I")
 _WHOLE_TYPES = ("|u1", "<u2", "<u4")
@@ -23,7 +24,7 @@ def pack(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
     stored = {name: _narrowed(array.ravel()) for name, array in arrays.items()}
     listing = [[name, array.dtype.str, len(array)] for name, array in stored.items()]
     text = json.dumps({**header, "arrays": listing}, allow_nan=False, separators=(",", ":")).encode()
-    parts: list[Any] = [_PREAMBLE.pack(_MAGIC, FORMAT_VERSION, len(text)), text, *stored.values()]
+    parts: list[Any] = [_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(text)), text, *stored.values()]
     checksum = 0
     for part in parts:
         checksum = zlib.crc32(part, checksum)
@@ -32,7 +33,7 @@ def pack(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
 
 def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header, and each array as a read-only view of `data`."""
-    require(len(data) > _PREAMBLE.size + _CHECKSUM.size and data[:8] == _MAGIC, "it does not start as one")
+    require(len(data) > _PREAMBLE.size + _CHECKSUM.size and data[:8] == MAGIC, "it does not start as one")
     _, version, header_size = _PREAMBLE.unpack_from(data)
     if version > FORMAT_VERSION:
         message = f"The model has format version {version}; this Namu reads up to {FORMAT_VERSION}. Upgrade."
@@ -42,9 +43,11 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
 
     position = _PREAMBLE.size + header_size
     header = json.loads(bytes(body[_PREAMBLE.size : position]))
+    # Python's reader takes NaN, half a surrogate pair and any integer, which no reply could carry.
+    require(orjson.loads(orjson.dumps(header)) == header, "its header is not strict JSON")
     arrays = {}
     for name, dtype, length in header["arrays"]:
-        require(dtype in (*_WHOLE_TYPES, "<f8") and length >= 0, f"array {name!r} has a bad type or length")
+        require(dtype in (*_WHOLE_TYPES, "<f8") and length >= 0, "an array has a bad type or length")
         arrays[name] = np.frombuffer(body, dtype, length, position)
         position += arrays[name].nbytes
     require(position == len(body), "its arrays do not fill it")

@@ -1,6 +1,7 @@
 """A model to bytes and back. The format is described in docs/model-format.md."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, get_args
 
 from engine.arrays import Floats
@@ -13,6 +14,8 @@ from engine.model.tree_arrays import finite
 from engine.model.trees import Trees
 
 _LINEAR_ARRAYS = ("centre", "scale", "coefficients", "intercepts")
+_ONE_TREE = ("tree", "id3")
+_FORESTS = ("random_forest", "extra_trees")
 
 
 def dumps(model: Model) -> bytes:
@@ -49,7 +52,7 @@ def loads(data: bytes) -> Model:
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        raise damaged(f"a field is absent or malformed ({error!r})") from None
+        raise damaged(f"a field is absent or malformed ({repr(error)[:200]})") from None
 
 
 def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
@@ -57,10 +60,8 @@ def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
         Feature(each["name"], each["type"], tuple(each["levels"])) for each in header["features"]
     )
     require(features and all(map(_is_sound, features)), "bad features")
-    classes = None if header["classes"] is None else tuple(header["classes"])
-    require(
-        classes is None or (classes and all(isinstance(label, Label) for label in classes)), "bad classes"
-    )
+    require(len({feature.name for feature in features}) == len(features), "two features share a name")
+    classes = None if header["classes"] is None else _classes(header["classes"])
 
     body: Trees | Linear
     boosting = None
@@ -75,18 +76,42 @@ def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
         require(header["body"] == "linear", "unknown body")
         body = _linear(arrays, features, len(classes or ()))
 
+    algorithm = header["algorithm"]
+    require(algorithm in _algorithms_of(body, boosting), "its algorithm does not make such a model")
     calibration = None
     if "interval_misses" in arrays:
-        calibration = Calibration(float(header["interval_floor"]), finite(arrays, "interval_misses"))
-        require(len(calibration.misses) and 0 <= calibration.floor < 1e200 and not classes, "bad calibration")
+        require(algorithm in _FORESTS and not classes, "only a regression forest has intervals")
+        calibration = _calibration(float(header["interval_floor"]), finite(arrays, "interval_misses"))
     params, metadata = dict(header["params"]), dict(header["metadata"])
     threshold = header.get("threshold")
     require(
         threshold is None or (type(threshold) is float and 0 <= threshold <= 1 and len(classes or ()) == 2),
         "bad threshold",
     )
-    algorithm = str(header["algorithm"])
     return Model(algorithm, features, classes, params, body, calibration, metadata, boosting, threshold)
+
+
+def _classes(labels: Any) -> tuple[Label, ...]:
+    """Text and numbers have no order between them, so a mixture raises TypeError."""
+    sound = isinstance(labels, list) and labels and all(isinstance(label, Label) for label in labels)
+    require(sound and all(low < high for low, high in pairwise(labels)), "bad classes")
+    return tuple(labels)
+
+
+def _algorithms_of(body: Trees | Linear, boosting: Boosting | None) -> tuple[str, ...]:
+    if isinstance(body, Linear):
+        return ("logistic",)
+    if body.n_children.max() > 2:
+        return ("id3",) if len(body) == 1 and not boosting else ()
+    if boosting:
+        return ("gradient_boosting",)
+    return _FORESTS + _ONE_TREE if len(body) == 1 else _FORESTS
+
+
+def _calibration(floor: float, misses: Floats) -> Calibration:
+    ascending = len(misses) and misses[0] >= 0 and (misses[1:] >= misses[:-1]).all()
+    require(ascending and misses[-1] < 1e200 and 0 <= floor < 1e102, "bad calibration")
+    return Calibration(floor, misses)
 
 
 def _boosting(link: Any, baseline: Floats, n_trees: int, n_classes: int | None) -> Boosting:
@@ -99,9 +124,8 @@ def _boosting(link: Any, baseline: Floats, n_trees: int, n_classes: int | None) 
 
 def _is_sound(feature: Feature) -> bool:
     texts = all(isinstance(text, str) for text in (feature.name, *feature.levels))
-    return (
-        texts and feature.type in get_args(ColumnType) and (feature.type == "category" or not feature.levels)
-    )
+    n_levels = len(feature.codes) if feature.type == "category" else 0
+    return texts and feature.type in get_args(ColumnType) and len(feature.levels) == n_levels
 
 
 def _linear(arrays: Mapping[str, Array], features: tuple[Feature, ...], n_classes: int) -> Linear:
@@ -109,4 +133,5 @@ def _linear(arrays: Mapping[str, Array], features: tuple[Feature, ...], n_classe
     n_outputs = 1 if n_classes == 2 else n_classes
     require(len(centre) == len(scale) == len(features) and scale.min() > 0, "bad scaling")
     require(n_classes and len(intercepts) == n_outputs, "bad intercepts")
+    require(max(abs(coefficients).max(initial=0), abs(intercepts).max()) < 1e150, "bad coefficients")
     return Linear(centre, scale, coefficients.reshape(sum(term_counts(features)), n_outputs), intercepts)

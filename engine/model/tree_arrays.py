@@ -11,7 +11,11 @@ from engine.arrays import Floats, Ints, Mask, offsets_of
 from engine.data.columns import Feature
 from engine.kernel import kernel
 from engine.model.container import Array, require
-from engine.model.trees import Averages, ClassCounts, Trees, first_children
+from engine.model.trees import PRESENT, Averages, ClassCounts, Trees, first_children
+
+_CLASS_CRITERIA = ("gini", "entropy")
+_AVERAGE_CRITERIA = ("squared_error", "poisson", "absolute_error")
+_FARTHEST_MOMENT = np.nextafter(2.0**63, 0)  # microseconds, in an int64
 
 
 def to_arrays(trees: Trees) -> dict[str, Array]:
@@ -54,6 +58,8 @@ def from_arrays(
     )
 
     n_samples = _spread(_whole(arrays, "leaf_samples"), ~branches, "leaf_samples")
+    require(np.add.reduceat(n_samples, roots, dtype=np.int64).max() < 2**31, "bad leaf_samples")
+    require(criterion in (_AVERAGE_CRITERIA if n_classes is None else _CLASS_CRITERIA), "unknown criterion")
     _sum_samples(first_child, n_children, n_samples)
     trees = Trees(
         tree_sizes=tree_sizes,
@@ -70,6 +76,7 @@ def from_arrays(
         else _class_counts(arrays, criterion, n_classes, len(n_children)),
     )
     _check_splits(trees, branches, features)
+    _check_thresholds(trees, branches, features)
     return trees
 
 
@@ -113,6 +120,16 @@ def _check_splits(trees: Trees, branches: Mask, features: Sequence[Feature]) -> 
     )
 
 
+def _check_thresholds(trees: Trees, branches: Mask, features: Sequence[Feature]) -> None:
+    """A date's threshold must be a date, and a boolean's must part false from true."""
+    limits = {"datetime": (-_FARTHEST_MOMENT, _FARTHEST_MOMENT), "boolean": (0, np.nextafter(1, 0))}
+    for kind, (least, most) in limits.items():
+        of_kind = np.array([feature.type == kind for feature in features])
+        if of_kind.any():
+            cuts = trees.threshold[of_kind[trees.feature] & branches]
+            require((((least <= cuts) & (cuts <= most)) | (cuts == PRESENT)).all(), f"bad {kind} threshold")
+
+
 def _class_counts(arrays: Mapping[str, Array], criterion: str, n_classes: int, n_nodes: int) -> ClassCounts:
     sizes, codes = _whole(arrays, "class_sizes"), _whole(arrays, "class_codes")
     weights = finite(arrays, "class_weights")
@@ -120,7 +137,11 @@ def _class_counts(arrays: Mapping[str, Array], criterion: str, n_classes: int, n
         len(sizes) == n_nodes and sizes.all() and sizes.sum() == len(codes) == len(weights), "bad class_sizes"
     )
     require(codes.max() < n_classes and weights.min() > 0 and weights.max() < 1e200, "bad class counts")
-    return ClassCounts(criterion, n_classes, sizes, codes, weights)
+    counts = ClassCounts(criterion, n_classes, sizes, codes, weights)
+    rises = codes[1:] > codes[:-1]
+    rises[counts.offsets[1:-1] - 1] = True
+    require(rises.all(), "a node lists its classes out of order")
+    return counts
 
 
 def _stored_averages(criterion: str, n_trees: int, branches: Mask) -> Mask:
