@@ -1,0 +1,94 @@
+"""Gives each request an id, counts it, and logs it."""
+
+import logging
+import os
+import re
+from collections.abc import Awaitable
+from datetime import UTC, datetime
+from http import HTTPMethod
+from random import getrandbits
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.monitoring.counters import OVERFLOW
+from app.monitoring.logs import AccessLog, request_id
+from app.monitoring.metrics import Metrics
+
+# For a request that matched no route, or was refused before routing.
+UNROUTED = "(none)"
+
+_SANE_ID = re.compile(rb"[\w.:=+/@|-]{1,128}")
+_METHODS = frozenset(method.value for method in HTTPMethod)
+_PROBES = frozenset({"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/metrics"})
+_LONGEST_PATH = 400
+
+
+class Monitor:
+    """Pure ASGI, and sparing of calls: it stands before every prediction."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics, log_level: str) -> None:
+        self._app = app
+        self._metrics = metrics
+        self._log = AccessLog()
+        self._pid = os.getpid()
+        threshold = logging.getLevelNamesMapping()[log_level.upper()]
+        self._logged_levels = {
+            name.lower() for name, level in logging.getLevelNamesMapping().items() if level >= threshold
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            self._log.flush()  # the end of the lifespan is the end of the process
+            return
+
+        started = perf_counter()
+        for name, given in scope["headers"]:
+            if name == b"x-request-id" and _SANE_ID.fullmatch(given):
+                identifier = given
+                break
+        else:
+            identifier = b"%016x" % getrandbits(64)
+        # Never reset: the task is this request's own, and uvicorn logs a failure after we have returned.
+        request_id.set(identifier.decode())
+        status = 500
+
+        def send_with_id(message: Message) -> Awaitable[None]:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", identifier)]
+            return send(message)
+
+        try:
+            await self._app(scope, receive, send_with_id)
+        finally:
+            self._record(scope, status, perf_counter() - started)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        method = scope["method"] if scope["method"] in _METHODS else OVERFLOW
+        route = scope.get("route_template")
+        if route is None:
+            route = scope["route"].path if "route" in scope and status != 405 else UNROUTED
+        self._metrics.count_request(method, route, status, seconds)
+
+        level = "debug" if route in _PROBES else "error" if status >= 500 else "info"
+        if level in self._logged_levels:
+            client = scope.get("client")
+            self._log.write(
+                {
+                    "time": datetime.now(UTC),
+                    "level": level,
+                    "message": "request",
+                    "pid": self._pid,
+                    "request_id": request_id.get(),
+                    "method": method,
+                    "path": scope["raw_path"][:_LONGEST_PATH].decode(),  # still percent-encoded
+                    "route": route,
+                    "status": status,
+                    "duration_ms": int(seconds * 1e6) / 1000,
+                    # Behind a proxy this is a header's text.
+                    "client": client[0][:64] if client and client[0].isascii() else None,
+                }
+            )
