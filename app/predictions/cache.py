@@ -3,14 +3,17 @@
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from app.models.references import catalogue_revision, find_ready_model
 from app.models.schemas import ModelMetadata
+from app.predictions.plain import PlainEncoder
 from app.storage.blobs import read_blob
 from app.storage.database import Database
 from app.storage.tables import ModelRow
+from app.tables import Needs
 from engine.model.format import loads
 from engine.model.model import Model
 from engine.predict import Predictor
@@ -26,6 +29,18 @@ class ServedModel:
     predictor: Predictor
     metadata: ModelMetadata
     n_bytes: int
+
+    @cached_property
+    def needs(self) -> Needs:
+        """What a table must hold for a prediction."""
+        model, target = self.model, self.metadata.target
+        levels = {feature.name: feature.levels for feature in model.features if feature.type == "category"}
+        levels[target] = tuple(label for label in model.classes or () if isinstance(label, str))
+        return Needs(self.metadata.table_format, [feature.name for feature in model.features], levels, target)
+
+    @cached_property
+    def plain(self) -> PlainEncoder:
+        return PlainEncoder(self.model.features, self.needs)
 
 
 class ModelCache:

@@ -9,6 +9,13 @@ from engine.data.columns import Label
 
 
 class PredictOptions(ReadOptions):
+    threshold: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="For two classes: the second is predicted from this probability up. "
+        "It replaces the model's own threshold.",
+    )
     interval: float | None = Field(
         default=None,
         gt=0,

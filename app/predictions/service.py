@@ -1,15 +1,17 @@
 """Answering a table with a model. Inputs bind by name, under the types and levels the model stores."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from app.models.labelled import labelled_rows
+from app.predictions.answering import answer
+from app.predictions.binding import bind_upload
 from app.predictions.cache import ServedModel
 from app.predictions.schemas import EvaluateOptions, PredictOptions
 from app.schemas import as_messages
-from app.tables import ReadOptions, Table, Upload, read_for_model
+from app.tables import Upload, read_for_model
 from engine.data.encode import encode
 from engine.errors import InputError
 from engine.selection import metrics
@@ -17,18 +19,16 @@ from engine.selection import metrics
 
 def predict(served: ServedModel, upload: Upload, options: PredictOptions) -> dict[str, Any]:
     """A `Predictions` reply, its numbers left as arrays."""
-    model, predictor = served.model, served.predictor
-    table = _read(served, upload, options)
-    encoded = encode(table.frame, model.features)
-    outputs = predictor.outputs(encoded.values)
-    intervals = None if options.interval is None else predictor.intervals(encoded.values, options.interval)
+    bound = bind_upload(served, upload, options)
+    outputs, predictions, intervals = answer(served, bound, options.threshold, options.interval)
+    classes = served.model.classes
     return {
         "model": served.identity,
-        "predictions": predictor.predictions(outputs),
-        "classes": model.classes,
-        "probabilities": None if model.classes is None else np.ascontiguousarray(outputs),
+        "predictions": predictions,
+        "classes": classes,
+        "probabilities": None if classes is None else np.ascontiguousarray(outputs),
         "intervals": intervals,
-        "warnings": as_messages([*table.warnings, *encoded.notices]),
+        "warnings": as_messages(bound.notices),
     }
 
 
@@ -39,7 +39,8 @@ def evaluate(served: ServedModel, upload: Upload, options: EvaluateOptions) -> d
         raise InputError(
             "invalid_weight", "weighted=true needs a model that was trained with a weight column."
         )
-    table = _read(served, upload, options, also=[target] if weight is None else [target, weight])
+    wanted = [*served.needs.wanted, target, *([] if weight is None else [weight])]
+    table = read_for_model(upload, options, replace(served.needs, wanted=wanted))
     rows = labelled_rows(table, target, model.task, weight)
     encoded = encode(rows.frame, model.features)
     return {
@@ -47,11 +48,3 @@ def evaluate(served: ServedModel, upload: Upload, options: EvaluateOptions) -> d
         **metrics.evaluate(model, encoded.values, rows.target.to_numpy(), rows.weights),
         "warnings": as_messages([*table.warnings, *rows.notices, *encoded.notices]),
     }
-
-
-def _read(served: ServedModel, upload: Upload, options: ReadOptions, also: Sequence[str] = ()) -> Table:
-    model, metadata = served.model, served.metadata
-    levels = {feature.name: feature.levels for feature in model.features if feature.type == "category"}
-    levels[metadata.target] = tuple(label for label in model.classes or () if isinstance(label, str))
-    wanted = [*(feature.name for feature in model.features), *also]
-    return read_for_model(upload, options, metadata.table_format, wanted, levels, metadata.target)

@@ -2,6 +2,7 @@
 
 from app.tables.binding import read_for_model
 from app.tables.names import find_column
+from app.tables.needs import Needs
 from app.tables.options import ReadOptions
 from app.tables.profile import ColumnProfile, json_rows, profile_columns
 from app.tables.reading import read_table
@@ -10,6 +11,7 @@ from app.tables.table import ColumnFormat, Table, TableFormat, Upload
 __all__ = [
     "ColumnFormat",
     "ColumnProfile",
+    "Needs",
     "ReadOptions",
     "Table",
     "TableFormat",

@@ -9,51 +9,45 @@ import polars as pl
 
 from app.tables.conversion import Column, asked_order
 from app.tables.dates import DATETIME, are_day_numbers
-from app.tables.layout import Expected
-from app.tables.names import find_column, fitting_names, fold_level, suggestion, tidy
+from app.tables.matching import match_columns
+from app.tables.names import find_column, fold_level, tidy
+from app.tables.needs import Needs
 from app.tables.numbers import ZERO_PADDED, blank_out, is_plain_number
 from app.tables.options import ReadOptions
-from app.tables.raw import SHORT_COLUMN, RawColumn, RawTable
+from app.tables.raw import SHORT_COLUMN, RawTable
 from app.tables.sources import read_raw
 from app.tables.table import ColumnFormat, DecimalMark, Table, TableFormat, Upload
-from app.tables.wording import counted, listed, quoted
+from app.tables.wording import counted, quoted
 from engine.errors import InputError, Notice
 
 _DTYPES = {"number": pl.Float64(), "category": pl.String(), "boolean": pl.Boolean(), "datetime": DATETIME}
 
 
-def read_for_model(
-    upload: Upload,
-    options: ReadOptions,
-    trained: TableFormat,
-    wanted: Sequence[str],
-    levels: Mapping[str, Sequence[str]],
-    target: str | None = None,
-) -> Table:
-    """Read exactly the `wanted` columns, so that a row alone reads as it does in any batch.
+def read_for_model(upload: Upload, options: ReadOptions, needs: Needs) -> Table:
+    """Read exactly the wanted columns, so that a row alone reads as it does in any batch."""
+    return bind(read_raw(upload, options, needs), options, needs)
 
-    `levels` are the model's for its category columns. `target` is the column that a file may leave out
-    when it has no header.
-    """
-    specs = {column.name: column for column in trained.columns}
+
+def bind(raw: RawTable, options: ReadOptions, needs: Needs) -> Table:
+    """The wanted columns of a parsed table, under the model's types."""
+    specs, trained, wanted = needs.specs, needs.trained, needs.wanted
     _check_asked_types(options, specs)
-    raw = read_raw(upload, options, Expected(specs.keys(), trained.header_rows if trained.header else 0))
     raw.format.columns = [specs[name] for name in wanted]
     if not raw.n_rows:
         if raw.names and raw.format.format in ("csv", "xlsx"):
-            _bind_by_name(raw, wanted, specs)  # a lone line that names nothing is no empty batch
+            match_columns(raw, options, needs)  # a lone line that names nothing is no empty batch
         frame = pl.DataFrame([pl.Series(name, [], _DTYPES[specs[name].type]) for name in wanted])
         return Table(frame, raw.format, raw.notices)
 
-    if raw.format.header:
-        found = _bind_by_name(raw, wanted, specs)
-    else:
-        found = _bind_by_position(raw, wanted, trained, options, target)
+    positions = match_columns(raw, options, needs)
     markers = [*trained.missing, *map(tidy, options.missing)]
-    columns = {name: Column(name, blank_out(found[name], markers), raw) for name in wanted}
+    columns = {
+        name: Column(name, blank_out(raw.columns[position], markers), raw)
+        for name, position in zip(wanted, positions, strict=True)
+    }
     numbers = [column for name, column in columns.items() if specs[name].type == "number"]
     converted = [
-        _convert(column, specs[name], trained, options, levels.get(name, ()), numbers).alias(name)
+        _convert(column, specs[name], trained, options, needs.levels.get(name, ()), numbers).alias(name)
         for name, column in columns.items()
     ]
     _tell_of_empty_rows(raw)
@@ -66,64 +60,6 @@ def _check_asked_types(options: ReadOptions, specs: Mapping[str, ColumnFormat]) 
         if spec.type != asked:
             message = f"The model reads column {quoted(spec.name)} as {spec.type}; type= cannot change that."
             raise InputError("type_fixed", message)
-
-
-def _bind_by_name(
-    raw: RawTable, wanted: Sequence[str], specs: Mapping[str, ColumnFormat]
-) -> dict[str, RawColumn]:
-    sent = dict(zip(raw.names, raw.columns, strict=True))
-    # A column that exactly names one of the model's never stands in for another.
-    spare = [name for name in raw.names if name not in specs]
-    found = {}
-    for name in wanted:
-        if name in sent:
-            found[name] = sent.pop(name)
-        elif fitting_names(name, spare):
-            spare.remove(match := find_column(name, spare))
-            found[name] = sent.pop(match)
-    if absent := [name for name in wanted if name not in found]:
-        advice = suggestion(absent[0], list(sent) or raw.names)
-        if not found and raw.format.format in ("csv", "xlsx"):
-            advice += " If the file has no header, pass header=false."
-        raise InputError(
-            "missing_column", f"The table lacks {listed(absent)}, which the model needs. {advice}"
-        )
-    _tell_of_extra_columns(raw, list(sent))
-    return found
-
-
-def _bind_by_position(
-    raw: RawTable, wanted: Sequence[str], trained: TableFormat, options: ReadOptions, target: str | None
-) -> dict[str, RawColumn]:
-    every = [column.name for column in trained.columns]
-    if trained.header and options.header is None:
-        raise InputError(
-            "missing_column",
-            f"The file has no header that names {listed(wanted)}. Add one, or pass header=false to take its "
-            "columns in the order of the training file.",
-        )
-    layouts = [every, [name for name in every if name != target], [name for name in every if name in wanted]]
-    layouts = [names for names in layouts if set(wanted) <= set(names)]
-    columns = list(raw.columns)
-    while len(columns) > len(every) and columns[-1].is_blank().all():
-        del columns[-1]
-    names = next((names for names in layouts if len(names) == len(columns)), None)
-    if names is None:
-        widths = " or ".join(str(width) for width in dict.fromkeys(map(len, layouts)))
-        raise InputError(
-            "missing_column",
-            f"The file has no header and {counted(len(columns), 'column')}, but the model takes {widths}. "
-            f"Send that many, or add a header that names {listed(wanted)}.",
-        )
-    _tell_of_extra_columns(raw, [name for name in names if name not in wanted])
-    return dict(zip(names, columns, strict=True))
-
-
-def _tell_of_extra_columns(raw: RawTable, extra: list[str]) -> None:
-    if extra:
-        raw.notices.append(
-            Notice("extra_columns", f"Passed over {listed(extra)}, which the model does not use.")
-        )
 
 
 def _tell_of_empty_rows(raw: RawTable) -> None:

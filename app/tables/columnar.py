@@ -3,8 +3,8 @@
 import polars as pl
 
 from app.tables.dates import DATETIME
-from app.tables.layout import Expected
-from app.tables.names import fitting_names, tidy, unique_names
+from app.tables.names import tidy, unique_names
+from app.tables.needs import Needs
 from app.tables.raw import RawColumn, RawTable, nulls
 from app.tables.table import FileFormat, TableFormat
 from app.tables.wording import quoted
@@ -19,7 +19,7 @@ def columnar_format(data: bytes) -> FileFormat | None:
     return "arrow" if data.startswith((b"ARROW1\0", _ARROW_STREAM)) else None
 
 
-def read_columnar(data: bytes, file_format: FileFormat, expected: Expected | None) -> RawTable:
+def read_columnar(data: bytes, file_format: FileFormat, needs: Needs | None) -> RawTable:
     try:
         if file_format == "parquet":
             frame = pl.read_parquet(data)
@@ -33,7 +33,7 @@ def read_columnar(data: bytes, file_format: FileFormat, expected: Expected | Non
     names, notices = unique_names([tidy(name) for name in frame.columns])
     columns = []
     for name, values in zip(names, frame.get_columns(), strict=True):
-        is_needed = expected is None or name in expected.names or fitting_names(name, expected.names)
+        is_needed = needs is None or needs.may_read(name)
         columns.append(RawColumn(_plain(name, values.alias("")) if is_needed else nulls(frame.height)))
     return RawTable(TableFormat(format=file_format), names, columns, frame.height, notices=notices)
 

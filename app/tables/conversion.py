@@ -48,7 +48,7 @@ class Column:
         values = self.raw.values
         dtype = values.dtype
         if column_type == "number" and dtype.is_numeric():
-            may_be_infinite = dtype.is_float() and self.table.format.format in ("parquet", "arrow")
+            may_be_infinite = dtype.is_float() and self.table.format.format not in ("csv", "xlsx")
             if may_be_infinite and values.is_infinite().any():
                 raise self.refusal(values.is_infinite(), "is not finite. Pass it as missing=, or replace it.")
             return values

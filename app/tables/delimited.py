@@ -8,8 +8,9 @@ import polars as pl
 
 from app.tables.blocks import BodyReader, NumberTypes
 from app.tables.grid import assemble
-from app.tables.layout import Expected, Layout, find_layout
+from app.tables.layout import Layout, find_layout
 from app.tables.names import fold, positional_name
+from app.tables.needs import Needs
 from app.tables.numbers import is_plain_number, proves_decimal_point
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable
@@ -18,13 +19,13 @@ from app.tables.shape import HEAD_ROWS
 from app.tables.table import TableFormat
 
 
-def read_delimited(data: bytes, options: ReadOptions, expected: Expected | None) -> RawTable:
+def read_delimited(data: bytes, options: ReadOptions, needs: Needs | None) -> RawTable:
     """`data` is UTF-8."""
     declared = declared_delimiter(data)
     start = skip_lines(data, max(options.skip_rows or 0, declared is not None))
     delimiter = options.delimiter or declared or find_delimiter(data, start)
     head = list(islice(head_rows(data, start, delimiter), HEAD_ROWS))
-    layout = find_layout([row for row, _ in head], options, expected)
+    layout = find_layout([row for row, _ in head], options, needs)
     if n_above := len(head) - len(layout.body):
         start = head[n_above - 1][1].end
 
@@ -38,7 +39,7 @@ def read_delimited(data: bytes, options: ReadOptions, expected: Expected | None)
         return RawTable(TableFormat(format="csv"), [], [], 0)
 
     # A model's columns have their types already, and in a short file the sample may hold the footer.
-    numbers = _number_columns(layout, width, options) if expected is None and len(head) == HEAD_ROWS else {}
+    numbers = _number_columns(layout, width, options) if needs is None and len(head) == HEAD_ROWS else {}
     reader = BodyReader(data, delimiter, width, 0 if options.fill_short_rows else fewest, most, numbers)
     columns, lines = reader.read(start)
     is_split = width > 1 and delimiter != NO_DELIMITER

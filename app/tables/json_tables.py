@@ -1,14 +1,14 @@
 """JSON in its three forms, and JSON Lines. Small requests come this way, so it runs no Polars query."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
 
 import orjson
 import polars as pl
 
-from app.tables.layout import Expected
-from app.tables.names import fold, tidy, unique_names
+from app.tables.names import tidy, unique_names
+from app.tables.needs import Needs
 from app.tables.raw import RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
 from app.tables.wording import counted, listed, quoted
@@ -18,7 +18,7 @@ _FORMS = 'Send {"rows": [{...}]}, [{...}], {"columns": [...], "data": [[...]]} o
 _NOT_NEEDED = RawColumn(pl.Series("", [], pl.String))
 
 
-def read_json(data: bytes, expected: Expected | None) -> RawTable:
+def read_json(data: bytes, needs: Needs | None) -> RawTable:
     file_format, document = _parse(data)
     if isinstance(document, dict) and isinstance(document.get("rows"), list):
         _allow_only(document, ["rows"])
@@ -33,18 +33,23 @@ def read_json(data: bytes, expected: Expected | None) -> RawTable:
         raise _not_a_table("The JSON is not a table.")
 
     if isinstance(document, list):
-        (written, cells), n_rows = _from_objects(document), len(document)
+        table = _table_of_objects(document, needs)
     else:
-        (written, cells), n_rows = _from_arrays(document), len(document["data"])
+        table = table_of_arrays(document.get("columns"), document.get("data"), needs)
+    table.format.format = file_format
+    return table
+
+
+def table_of_cells(
+    written: Sequence[str], cells: Sequence[Collection[Any]], n_rows: int, needs: Needs | None
+) -> RawTable:
+    """From columns of JSON's values. A column that no model reads may hold anything."""
     names, notices = unique_names([tidy(name) for name in written])
-    # A column that no model reads may hold anything.
-    known = set(expected.names) if expected else set(names)
-    folded = set() if known.issuperset(names) else {fold(name) for name in known}
     columns = [
-        _column(name, values) if name in known or fold(name) in folded else _NOT_NEEDED
+        _column(name, values) if needs is None or needs.may_read(name) else _NOT_NEEDED
         for name, values in zip(names, cells, strict=True)
     ]
-    return RawTable(TableFormat(format=file_format), names, columns, n_rows, notices=notices)
+    return RawTable(TableFormat(format="json"), names, columns, n_rows, notices=notices)
 
 
 def _parse(data: bytes) -> tuple[FileFormat, Any]:
@@ -84,16 +89,15 @@ def _is_nested(value: object) -> bool:
     return isinstance(value, list | dict)
 
 
-def _from_objects(rows: list[Any]) -> tuple[list[str], list[Any]]:
+def _table_of_objects(rows: list[Any], needs: Needs | None) -> RawTable:
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict):
             raise _not_a_table(f"Row {number} is {quoted(row)}, not an object.")
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    return keys, [[row.get(key) for row in rows] for key in keys]
+    return table_of_cells(keys, [[row.get(key) for row in rows] for key in keys], len(rows), needs)
 
 
-def _from_arrays(document: dict[str, Any]) -> tuple[list[str], list[Any]]:
-    names, rows = document.get("columns"), document.get("data")
+def table_of_arrays(names: Any, rows: Any, needs: Needs | None) -> RawTable:
     if not isinstance(names, list) or not isinstance(rows, list) or any(map(_is_nested, names)):
         raise _not_a_table('"columns" must be a list of names, and "data" a list of rows.')
     for number, row in enumerate(rows, 1):
@@ -107,14 +111,15 @@ def _from_arrays(document: dict[str, Any]) -> tuple[list[str], list[Any]]:
             found = f"Row {number} has {counted(len(row), 'value')} for {counted(len(names), 'column')}"
             raise InputError("ragged_row", f"{found}: {problem}.")
     cells = list(zip(*rows, strict=True)) if rows else [()] * len(names)
-    return ["" if name is None else str(name) for name in names], cells
+    return table_of_cells(["" if name is None else str(name) for name in names], cells, len(rows), needs)
 
 
 def _column(name: str, values: Collection[Any]) -> RawColumn:
     types = set(map(type, values)) - {type(None)}
-    if types == {int} and max(filter(None, values), default=0) < 2**63:
+    largest = max((abs(value) for value in values if type(value) is int), default=0) if int in types else 0
+    if types == {int} and largest < 2**63:
         return RawColumn(pl.Series("", values, pl.Int64))
-    if types <= {int, float}:
+    if types <= {int, float} and largest <= 2**53:  # a longer one may be a level, and need every digit
         return RawColumn(pl.Series("", values, pl.Float64))
     if types in ({str}, {bool}):
         return RawColumn(pl.Series("", values, pl.String if str in types else pl.Boolean))
@@ -125,9 +130,9 @@ def _column(name: str, values: Collection[Any]) -> RawColumn:
                 "bad_value", f"{cell} is nested. A cell holds one number, text, boolean or null."
             )
     text = [value if value is None or isinstance(value, str) else _as_text(value) for value in values]
-    stored = [value if type(value) in (int, float) else None for value in values]
+    stored = [float(value) if type(value) in (int, float) else None for value in values]
     return RawColumn(pl.Series("", text, pl.String), pl.Series("", stored, pl.Float64))
 
 
 def _as_text(value: float | bool) -> str:
-    return orjson.dumps(value).decode().removesuffix(".0")
+    return str(value).lower().removesuffix(".0")

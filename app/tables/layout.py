@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from app.tables.names import fold
+from app.tables.needs import Needs
 from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
 from app.tables.raw import MARKERS
@@ -21,13 +21,6 @@ _RULE_OR_SIGN = re.compile(r"[-=+:_]+|[$€£¥₩%]")  # in a row of units, a d
 _UNIT = re.compile(r"[(\[].*[)\]]")
 
 
-class Expected(NamedTuple):
-    """What a model knows of the files that it is sent."""
-
-    names: Collection[str]
-    header_rows: int
-
-
 @dataclass(frozen=True)
 class Layout:
     names: list[str] | None  # as written; None without a header
@@ -37,11 +30,11 @@ class Layout:
     notices: list[Notice]
 
 
-def find_layout(rows: list[Row], options: ReadOptions, expected: Expected | None = None) -> Layout:
+def find_layout(rows: list[Row], options: ReadOptions, needs: Needs | None = None) -> Layout:
     """`rows` are the first that are not empty, below any that `options` skip."""
     if not rows:
         return Layout([], options.skip_rows or 0, 0, [], [])
-    start, names_at, end = _find_header(rows, options, expected)
+    start, names_at, end = _find_header(rows, options, needs)
     notices = []
     if start:
         message = (
@@ -50,13 +43,13 @@ def find_layout(rows: list[Row], options: ReadOptions, expected: Expected | None
         )
         notices.append(Notice("rows_skipped", message))
     names = None if start == end else _names(rows[start:end], names_at - start)
-    if names is None and options.header is None and expected is None:
+    if names is None and options.header is None and needs is None:
         message = (
             f"Line {rows[start].line} looks like data, so the columns are named column_1, column_2, … "
             "If it is a header, pass header=true."
         )
         notices.append(Notice("no_header", message))
-    if names and options.header is None and expected is None and _may_be_data(rows[names_at], rows[end:]):
+    if names and options.header is None and needs is None and _may_be_data(rows[names_at], rows[end:]):
         message = (
             f"Line {rows[names_at].line} is read as the header, though it holds numbers: {listed(names, 4)}. "
             "If it is data, pass header=false."
@@ -71,17 +64,17 @@ def find_layout(rows: list[Row], options: ReadOptions, expected: Expected | None
     return Layout(names, rows[start].line - 1, end - start, rows[end:], notices)
 
 
-def _find_header(rows: list[Row], options: ReadOptions, expected: Expected | None) -> tuple[int, int, int]:
+def _find_header(rows: list[Row], options: ReadOptions, needs: Needs | None) -> tuple[int, int, int]:
     """Indexes of the table's first row, of the row with the names, and of the first row of data."""
     names_at = None
-    if expected and expected.header_rows <= 1 and options.header is not False:
-        names_at = _row_naming(rows, expected.names)
+    if needs and needs.header_rows <= 1 and options.header is not False:
+        names_at = _row_naming(rows, needs.specs)
     if names_at == 0 and options.header_rows is None and not any(map(_holds_only_signs, rows[1:2])):
         return 0, 0, 1  # the usual request, at little cost
 
     shape = Shape(rows)
     fixed_start = options.skip_rows is not None
-    may_have_header = options.header is not False and (expected is None or expected.header_rows > 0)
+    may_have_header = options.header is not False and (needs is None or needs.header_rows > 0)
     if names_at is None and may_have_header:
         names_at = _row_of_names(rows, shape)
     if names_at is None:

@@ -68,6 +68,11 @@ class ReadOptions(BaseModel):
                 raise ValueError(f"write {entry!r} as COLUMN:TYPE, with {', '.join(get_args(ColumnType))}")
         return entries
 
+    @property
+    def changes_reading(self) -> bool:
+        """Whether any of the options above is given."""
+        return any(getattr(self, name) != field.default for name, field in ReadOptions.model_fields.items())
+
     def column_types(self) -> dict[str, ColumnType]:
         """The `type` entries, by the column name as the caller wrote it."""
         entries = (entry.rpartition(":") for entry in self.type)

@@ -6,7 +6,7 @@ from app.tables.columnar import columnar_format, read_columnar
 from app.tables.decoding import to_utf8
 from app.tables.delimited import read_delimited
 from app.tables.json_tables import read_json
-from app.tables.layout import Expected
+from app.tables.needs import Needs
 from app.tables.options import ReadOptions
 from app.tables.raw import RawTable
 from app.tables.table import Upload
@@ -22,14 +22,14 @@ _JSON = re.compile(
 )
 
 
-def read_raw(upload: Upload, options: ReadOptions, expected: Expected | None = None) -> RawTable:
+def read_raw(upload: Upload, options: ReadOptions, needs: Needs | None = None) -> RawTable:
     data = upload.data
     if options.encoding is None and _JSON.match(data) and b"\0" not in data[:4]:
-        return read_json(data, expected)  # JSON is UTF-8 unless it says otherwise
+        return read_json(data, needs)  # JSON is UTF-8 unless it says otherwise
     if file_format := columnar_format(data):
-        return read_columnar(data, file_format, expected)
+        return read_columnar(data, file_format, needs)
     if data.startswith(_WORKBOOKS):
-        return read_workbook(data, options, expected)
+        return read_workbook(data, options, needs)
     if _COMPRESSED.match(data):
         raise InputError("unsupported_format", "The file is compressed. Unpack it and send the table.")
 
@@ -42,9 +42,9 @@ def read_raw(upload: Upload, options: ReadOptions, expected: Expected | None = N
         raise InputError("unsupported_format", "The file is HTML, XML or PDF. Save the table as CSV or xlsx.")
     is_lone_json_value = "json" in (upload.content_type or "") and not re.search(rb"[\r\n]\S", data)
     if is_lone_json_value or _JSON.match(data):
-        table = read_json(data, expected)
+        table = read_json(data, needs)
     else:
-        table = read_delimited(data, options, expected)
+        table = read_delimited(data, options, needs)
     table.format.encoding = encoding
     table.notices[:0] = notices
     return table

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal
 import polars as pl
 
 from app.tables.grid import assemble
-from app.tables.layout import Expected, find_layout
+from app.tables.layout import find_layout
 from app.tables.names import fitting_names, fold
+from app.tables.needs import Needs
 from app.tables.numbers import whole_if_possible
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, filled, without
@@ -21,12 +22,12 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 
-def read_workbook(data: bytes, options: ReadOptions, expected: Expected | None) -> RawTable:
+def read_workbook(data: bytes, options: ReadOptions, needs: Needs | None) -> RawTable:
     import fastexcel  # late: most servers never see a workbook
 
     try:
         book = fastexcel.read_excel(data)
-        sheet, text, notices = _choose_sheet(book, options.sheet, expected)
+        sheet, text, notices = _choose_sheet(book, options.sheet, needs)
         columns = _with_exact_numbers(book, sheet, text)
     except fastexcel.FastExcelError as error:
         raise InputError(
@@ -38,7 +39,7 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Expected | None) 
         del columns[0]
 
     first_line = min(options.skip_rows or 0, len(text[0]) if text else 0) + 1
-    layout = find_layout(list(islice(_rows(columns, first_line), HEAD_ROWS)), options, expected)
+    layout = find_layout(list(islice(_rows(columns, first_line), HEAD_ROWS)), options, needs)
     n_lines = len(text[0]) if text else 0
     n_above = layout.body[0].line - 1 if layout.body else n_lines
     lines = pl.int_range(n_above + 1, n_lines + 1, eager=True).alias("")
@@ -55,7 +56,7 @@ def _load(book: "ExcelReader", sheet: str, dtype: Literal["string", "float", "bo
 
 
 def _choose_sheet(
-    book: "ExcelReader", asked: str | None, expected: Expected | None
+    book: "ExcelReader", asked: str | None, needs: Needs | None
 ) -> tuple[str, list[pl.Series], list[Notice]]:
     """The sheet asked for; or else the first that holds a table, rather than a cover or notes."""
     names = book.sheet_names
@@ -73,7 +74,7 @@ def _choose_sheet(
         raise InputError("empty_table", "Every sheet of the workbook is empty.")
     if len(used) == 1:
         return used[0], sheets[used[0]], []
-    known = {fold(name) for name in expected.names} if expected else set()
+    known = {fold(name) for name in needs.specs} if needs else set()
 
     def merit(name: str) -> tuple[int, bool, bool, bool]:
         head = [column.head(HEAD_ROWS).drop_nulls() for column in sheets[name]]

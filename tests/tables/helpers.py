@@ -4,7 +4,7 @@ import orjson
 import pytest
 import xlsxwriter
 
-from app.tables import ReadOptions, Upload, read_for_model, read_table
+from app.tables import Needs, ReadOptions, Upload, read_for_model, read_table
 from engine.errors import InputError
 
 
@@ -32,7 +32,9 @@ def send(trained, content, wanted=None, target=None, **options):
         if column.type == "category"
     }
     wanted = wanted or [name for name in trained.frame.columns if name != target]
-    return read_for_model(upload(content), ReadOptions(**options), trained.format, wanted, levels, target)
+    return read_for_model(
+        upload(content), ReadOptions(**options), Needs(trained.format, wanted, levels, target)
+    )
 
 
 def refusal(function, *args, **options):

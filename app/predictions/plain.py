@@ -1,0 +1,160 @@
+"""Encoding plain values with no Polars call, each of which costs more than a row's prediction.
+
+Plain are numbers, known levels, true and false, ISO dates and nulls. At anything else a method gives None,
+and its caller turns to the table reader, which alone says what such a value means or why it is refused.
+"""
+
+import re
+import struct
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache, reduce
+from itertools import chain
+from operator import iadd, itemgetter
+from types import NoneType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.tables import Needs, ReadOptions
+from app.tables.booleans import TRUTH
+from app.tables.json_tables import table_of_cells
+from app.tables.matching import match_columns
+from app.tables.numbers import is_plain_number
+from engine.arrays import Floats
+from engine.data.columns import Feature
+from engine.data.encode import Encoded
+from engine.errors import InputError, Notice
+
+_NUMBERS = {float, int}
+_LAYOUTS_KEPT = 16
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+_ISO_DATE = re.compile(
+    r"[1-8]\d{3}(?<!1000)-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+]\d\d:[0-5]\d)?)?",
+    re.ASCII,
+)
+_TRUTHS: dict[object, float | None] = {None: None, False: 0.0, True: 1.0} | {
+    spell(word): float(truth) for word, truth in TRUTH.items() for spell in (str.lower, str.title, str.upper)
+}
+
+
+class Layout(NamedTuple):
+    """Where the model's features are among the columns of a request."""
+
+    positions: list[int]
+    notices: list[Notice]
+
+
+class PlainEncoder:
+    def __init__(self, features: Sequence[Feature], needs: Needs) -> None:
+        self._needs = needs
+        self._names = [feature.name for feature in features]
+        self._pick = _picker(self._names)
+        self._converters = [
+            (position, _converter(feature))
+            for position, feature in enumerate(features)
+            if feature.type != "number"
+        ]
+        markers = needs.trained.missing
+        self._markers = {
+            *markers,
+            *(float(marker) for marker in markers if is_plain_number(marker)),
+            *(TRUTH[marker] for marker in markers if marker in TRUTH),
+        }
+        self.takes_numbers_as_they_are = not self._converters and not markers
+        # A caller sends the same columns every time.
+        self.layout = lru_cache(_LAYOUTS_KEPT)(self._layout)
+
+    def objects(self, rows: list[Any]) -> Encoded | None:
+        """Rows as dicts, where a key that a row omits is a missing value."""
+        if set(map(type, rows)) != {dict}:
+            return None
+        if sum(map(len, rows)) == len(rows) * len(self._names):
+            try:
+                return self._encode(reduce(iadd, map(self._pick, rows), []), [])
+            except KeyError:
+                pass
+        keys = tuple(dict.fromkeys(chain.from_iterable(rows)))
+        if (layout := self.layout(keys)) is None:
+            return None
+        wanted = [keys[position] for position in layout.positions]
+        return self._encode(reduce(iadd, (map(row.get, wanted) for row in rows), []), layout.notices)
+
+    def arrays(self, names: Sequence[Any], rows: Sequence[Any]) -> Encoded | None:
+        """Rows as lists, under the names of their columns."""
+        if set(map(type, rows)) != {list} or set(map(len, rows)) != {len(names)}:
+            return None
+        if names == self._names:
+            return self._encode(reduce(iadd, rows, []), [])
+        if set(map(type, names)) != {str} or (layout := self.layout(tuple(names))) is None:
+            return None
+        return self._encode(reduce(iadd, map(_picker(layout.positions), rows), []), layout.notices)
+
+    def columns(self, names: tuple[str, ...], columns: Sequence[Sequence[Any]]) -> Encoded | None:
+        if (layout := self.layout(names)) is None:
+            return None
+        rows = zip(*(columns[position] for position in layout.positions), strict=True)
+        return self._encode(reduce(iadd, rows, []), layout.notices)
+
+    def _layout(self, names: tuple[str, ...]) -> Layout | None:
+        table = table_of_cells(names, [()] * len(names), 0, self._needs)
+        try:
+            return Layout(match_columns(table, ReadOptions(), self._needs), table.notices)
+        except InputError:
+            return None
+
+    def _encode(self, cells: list[Any], notices: list[Notice]) -> Encoded | None:
+        """`cells` are the rows end to end, each in the order of the features."""
+        width = len(self._names)
+        try:
+            if self._markers and not self._markers.isdisjoint(cells):
+                return None
+            for position, convert in self._converters:
+                cells[position::width] = map(convert, cells[position::width])
+            values = _as_floats(cells, width)
+        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
+            return None
+        return None if values is None else Encoded(values, notices)
+
+
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: (row[keys[0]],)
+
+
+def _converter(feature: Feature) -> Callable[[Any], float | None]:
+    """It raises for a cell that is not plain."""
+    if feature.type == "datetime":
+        return _microseconds
+    return _TRUTHS.__getitem__ if feature.type == "boolean" else _Codes(feature).__getitem__
+
+
+class _Codes(dict[object, float | None]):
+    def __init__(self, feature: Feature) -> None:
+        super().__init__({level: float(code) for level, code in feature.codes.items()})
+        self[None] = None
+
+    def __missing__(self, cell: object) -> float | None:
+        if type(cell) is not int:  # as keys, whole numbers would match true and false too
+            raise KeyError(cell)
+        return self[str(cell)]
+
+
+def _microseconds(cell: str | None) -> int | None:
+    if cell is None:
+        return None
+    if not _ISO_DATE.fullmatch(cell):
+        raise ValueError(cell)
+    moment = datetime.fromisoformat(cell)
+    if moment.tzinfo:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def _as_floats(cells: list[Any], width: int) -> Floats | None:
+    types = set(map(type, cells))  # both conversions below would take true for 1, and NumPy text too
+    if types <= _NUMBERS:
+        values = np.empty((len(cells) // width, width))
+        struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)  # several times as fast as np.array
+        return values
+    return np.array(cells, np.float64).reshape(-1, width) if types - _NUMBERS == {NoneType} else None
