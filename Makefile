@@ -4,13 +4,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: serve test lint format check-install constraints
+.PHONY: serve test test-postgres lint format check-install constraints
 
 serve: $(VENV)/.installed
 	$(BIN)/namu serve $(ARGS)
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest $(ARGS)
+
+# The tests that use a database, on a throwaway PostgreSQL from Debian's `postgresql` package.
+# The empty URL leaves the address and the password to the PG* variables that pg_virtualenv sets.
+test-postgres: $(VENV)/.installed-dev
+	NAMU_TEST_POSTGRES=postgresql:// pg_virtualenv -t $(BIN)/pytest --ignore tests/engine --ignore tests/tables $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import pytest
 
 from app.storage.database import Database
 from app.storage.migrate import migrate
+from tests.databases import database_url
 from tests.service.server import IRIS, serving
 
 
@@ -26,6 +27,6 @@ def iris_tree(api, iris):
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(Database(f"sqlite:///{tmp_path}/namu.db")) as database:
+    with closing(Database(database_url(tmp_path))) as database:
         migrate(database)
         yield database

@@ -12,6 +12,8 @@ from pathlib import Path
 import httpx
 import numpy as np
 
+from tests.databases import database_url
+
 ROOT = Path(__file__).parents[2]
 IRIS = ROOT / "examples" / "iris.csv"
 NAMU = (sys.executable, "-m", "app")
@@ -92,6 +94,8 @@ class Server:
 
 @contextmanager
 def serving(folder, *options, command=NAMU, **variables):
+    """Its database is `database_url(folder)`, unless NAMU_DATABASE_URL is given."""
+    variables.setdefault("NAMU_DATABASE_URL", database_url(folder))
     log = folder / "server.log"
     with log.open("w") as output:
         process = subprocess.Popen(
