@@ -1,17 +1,20 @@
 """/v1/models/{ref}: the tree, its splits, its pruning and the importances."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app.explanations import service as explanations
-from app.explanations.schemas import Importances, Pruning, Splits, Tree
-from app.http.dependencies import DEFAULT_WAIT, ModelRef, Service, Wait, example
+from app.explanations.schemas import Importances, Pruning, Rule, Splits, Tree
+from app.http.dependencies import DEFAULT_LIMIT, DEFAULT_WAIT, ModelRef, Offset, Service, Wait, example
 from app.http.routing import json_reply, strict_router
-from app.schemas import Key
+from app.pictures.studio import MEDIA_TYPES
+from app.schemas import Key, Page
 
 router = strict_router("/v1/models/{ref}", "explanations")
 
+DOT = "text/vnd.graphviz"
 Index = Annotated[int, Query(ge=0, lt=2**31, description="Which tree of a forest.")]
 Format = Annotated[Literal["json"], Query(description="The reply's format.")]
 SameRows = Annotated[
@@ -19,16 +22,41 @@ SameRows = Annotated[
 ]
 
 
-@router.get("/tree", response_model=Tree)
-def get_tree(
+def _also_as(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {each: {"schema": {"type": "string"}} for each in media_types}}}
+
+
+@router.get("/tree", response_model=Tree, responses=_also_as("text/plain", DOT, *MEDIA_TYPES.values()))
+async def get_tree(
     service: Service,
     ref: ModelRef,
     index: Index = 0,
     max_depth: Annotated[int | None, Query(ge=0, lt=2**31, description="Leave out deeper nodes.")] = None,
-    format: Format = "json",
+    format: Literal["json", "text", "dot", "svg", "png"] = "json",
 ) -> Response:
-    """The nodes as a flat list, the root first."""
-    return json_reply(explanations.tree(service.cache.get(ref), index, max_depth))
+    """The nodes as a flat list, the root first; or as text or a picture, cut at a depth if too large."""
+    served = await run_in_threadpool(service.cache.get, ref)
+    if format in ("svg", "png"):
+        picture = await explanations.tree_picture(served, format, index, max_depth)
+        return Response(picture, media_type=MEDIA_TYPES[format])
+    if format == "json":
+        return json_reply(await run_in_threadpool(explanations.tree, served, index, max_depth))
+    write = explanations.tree_as_dot if format == "dot" else explanations.tree_as_text
+    text = await run_in_threadpool(write, served, index, max_depth)
+    return Response(text, media_type=DOT if format == "dot" else "text/plain")
+
+
+@router.get("/rules", response_model=Page[Rule])
+def get_rules(
+    service: Service,
+    ref: ModelRef,
+    index: Index = 0,
+    collapse: Annotated[bool, Query(description="One rule for a branch whose leaves all agree.")] = False,
+    offset: Offset = 0,
+    limit: Annotated[int, Query(ge=0, le=10_000, description="The most rules to return.")] = DEFAULT_LIMIT,
+) -> Response:
+    """An IF/THEN rule for each leaf, those that cover the most rows first. Every row meets exactly one."""
+    return json_reply(explanations.rules(service.cache.get(ref), index, collapse, offset, limit))
 
 
 @router.get("/tree/nodes/{node}/splits", response_model=Splits)

@@ -31,6 +31,30 @@ class Tree(BaseModel):
     nodes: list[Node]
 
 
+class Condition(BaseModel):
+    """A present value must pass each of `above`, `at_most`, `in` and `not_in` that is given."""
+
+    feature: str
+    text: str
+    above: float | str | None = None
+    at_most: float | str | None = None
+    in_: list[Label] | None = Field(default=None, alias="in")
+    not_in: list[Label] | None = None
+    missing: bool = Field(description="Whether a missing value passes, or a level the model never saw.")
+
+
+class Rule(BaseModel):
+    node: int
+    text: str = Field(description="IF ... THEN ...")
+    conditions: list[Condition] = Field(description="One for each feature that the path tests.")
+    prediction: Label
+    value: list[float] | float = Field(description="The weighted class counts, or the mean.")
+    n_samples: int
+    support: float = Field(description="The share of the tree's training rows that meet the rule.")
+    confidence: float | None = Field(description="The predicted class's share of their weight.")
+    impurity: float
+
+
 class CandidateSplit(BaseModel):
     feature: str
     split: Split = Field(description="Its `missing` is a position among the children, not an id.")

@@ -1,1 +1,1 @@
-"""Reading a model: its nodes, importances and coefficients."""
+"""Reading a model: its nodes, rules and importances, and why it answers a row as it does."""

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from engine.data.columns import Feature, iso_datetime
+from engine.explain.verdicts import Verdicts
 from engine.model.model import Model
-from engine.model.trees import PRESENT, ClassCounts, Trees
+from engine.model.trees import PRESENT, Trees
 from engine.params import MANY_LEVELS
 
 
@@ -16,17 +17,9 @@ def tree_nodes(model: Model, index: int = 0, max_depth: int | None = None) -> li
     if max_depth is not None:
         tree = whole.pruned((whole.n_children > 0) & (whole.depth < max_depth))
 
-    outcomes = tree.outcomes
-    if isinstance(outcomes, ClassCounts):
-        counts = outcomes.dense()
-        labels = model.classes or ()
-        predictions = [labels[position] for position in outcomes.outputs().argmax(axis=1).tolist()]
-        all_whole = counts.max() < 2**53 and np.array_equal(counts, counts.round())
-        values = (counts.astype(np.int64) if all_whole else counts).tolist()
-    else:
-        predictions = values = outcomes.value.tolist()
-
-    columns = (tree.depth, tree.n_samples, outcomes.impurity, tree.first_child, tree.n_children)
+    verdicts = Verdicts(model, tree)
+    predictions = verdicts.predictions(np.arange(len(tree.n_children)))
+    columns = (tree.depth, tree.n_samples, tree.outcomes.impurity, tree.first_child, tree.n_children)
     nodes = []
     for node, (depth, n_samples, impurity, first_child, n_children) in enumerate(
         zip(*(column.tolist() for column in columns), strict=True)
@@ -37,7 +30,7 @@ def tree_nodes(model: Model, index: int = 0, max_depth: int | None = None) -> li
                 "depth": depth,
                 "n_samples": n_samples,
                 "impurity": impurity,
-                "value": values[node],
+                "value": verdicts.value(node),
                 "prediction": predictions[node],
                 "split": describe_split(tree, node, model.features) if n_children else None,
                 "children": list(range(first_child, first_child + n_children)),

@@ -1,0 +1,162 @@
+"""A tree in Graphviz's DOT. Node N has the id `node-N`, and the edge that leads to it `edge-N`."""
+
+import html
+import textwrap
+from dataclasses import replace
+
+import numpy as np
+
+from engine.explain.conditions import Levels, branch_condition
+from engine.explain.wording import Wording
+from engine.export import colours
+from engine.export.outline import Outline, Room
+
+# A bitmap must fit a screen at some zoom; a drawing can be panned; and DOT is for the user's own tools.
+ROOMS = {"png": Room(127, 24, 16), "svg": Room(511, 64, 32), "dot": Room(4095, 200, 1000)}
+FONT = "Helvetica"  # Graphviz writes it into an SVG with its fallbacks, and maps it to a font at hand
+_LINE_LENGTH = 34
+_BAR_POINTS, _BAR_CLASSES, _LEGEND_CLASSES, _LEGEND_COLUMNS = 96, 8, 32, 8
+_TABLE = '<table border="0" cellborder="0" cellspacing="0" cellpadding="{}">{}</table>'
+
+
+def tree_dot(
+    wording: Wording, index: int = 0, max_depth: int | None = None, room: Room = ROOMS["dot"]
+) -> str:
+    outline = Outline(replace(wording, brief=True), index, max_depth, room)
+    lines = [
+        "digraph tree {",
+        f'graph [fontname="{FONT}", fontsize=11, fontcolor="{colours.MUTED}", ordering=out, nodesep=0.22,'
+        f' ranksep=0.3, pad=0.2, tooltip=" ", labelloc=t, labeljust=l, label=<{_heading(outline)}>]',
+        f'node [fontname="{FONT}", fontsize=10, fontcolor="{colours.INK}", shape=box,'
+        ' style="rounded,filled", margin="0.1,0.06"]',
+        f'edge [fontname="{FONT}", fontsize=10, fontcolor="{colours.MUTED}", color="{colours.LINE}",'
+        " arrowhead=none]",
+    ]
+    for (node, children), (colour, strength) in zip(outline.children.items(), _fills(outline), strict=True):
+        question, answers = _question(outline, node)
+        lines.append(
+            f'{node} [id="node-{node}", label=<{_label(outline, node, question)}>, tooltip="node {node}",'
+            f' fillcolor="{colours.tint(colour, 0.06 + 0.5 * strength)}", color="{colour}"]'
+        )
+        for child, answer in zip(children, answers, strict=True):
+            share = outline.tree.n_samples[child] / max(outline.tree.n_samples[0], 1)
+            lines.append(
+                f'{node} -> {child} [id="edge-{child}", label=<{_TABLE.format(3, _row(_wrapped(answer, 20)))}>,'
+                f" penwidth={1 + 5 * share:.2f}]"
+            )
+        if left_out := outline.left_out(node):
+            lines.append(
+                f'cut{node} [id="cut-{node}", label=<{_escaped(left_out)}>, style="rounded,dashed", height=0.3,'
+                f' color="{colours.LINE}", fontcolor="{colours.MUTED}"]'
+            )
+            lines.append(f'{node} -> cut{node} [id="cut-edge-{node}", style=dashed]')
+    return "\n  ".join(lines) + "\n}\n"
+
+
+def _question(outline: Outline, node: int) -> tuple[str | None, list[str]]:
+    """What a branch asks, and the answer that leads to each child shown."""
+    tree, wording = outline.tree, outline.wording
+    if not tree.n_children[node]:
+        return None, []
+    feature, first = wording.model.features[tree.feature[node]], int(tree.first_child[node])
+    missing = first + tree.missing_child[node]
+    if tree.n_children[node] > 2 or (tree.n_levels[node] and wording.model.algorithm == "id3"):
+        answers = [_levels_of(outline, child) for child in outline.children[node]]
+        return wording.name(feature.name), answers
+    sides = [branch_condition(tree, first + position) for position in (0, 1)]
+    tests = [wording.test(side) for side in sides]
+    if not all(tests):
+        answers = ["missing" if child == missing else "present" for child in outline.children[node]]
+        return wording.name(feature.name), answers
+    # Of two sets of levels, ask for the one that takes fewer words.
+    asked = int(isinstance(sides[0], Levels) and len(tests[1] or "") < len(tests[0] or ""))
+    answers = [
+        ("yes" if child == first + asked else "no") + (" or missing" if child == missing else "")
+        for child in outline.children[node]
+    ]
+    return tests[asked], answers
+
+
+def _levels_of(outline: Outline, child: int) -> str:
+    condition = branch_condition(outline.tree, child)
+    assert isinstance(condition, Levels)
+    feature = outline.wording.model.features[condition.feature]
+    codes = [code for code in range(len(feature.levels)) if condition.holds(code)]
+    return " or ".join(filter(None, [outline.wording.levels(feature, codes), "missing" * condition.missing]))
+
+
+def _label(outline: Outline, node: int, question: str | None) -> str:
+    rows = [_row(f'<font point-size="12"><b>{_wrapped(question or outline.answer(node))}</b></font>')]
+    rows.append(_row(_escaped(" · ".join(outline.evidence(node)))))
+    if outline.verdicts.counts:
+        rows += [_row(_bar(outline, node)), _row(_wrapped(outline.counts(node)))]
+    if question:
+        rows.append(
+            _row(_wrapped(f"{'class' if outline.verdicts.counts else 'value'} {outline.answer(node)}"))
+        )
+    return _TABLE.format(1, "".join(rows))
+
+
+def _bar(outline: Outline, node: int) -> str:
+    """The classes' shares, side by side."""
+    weights = outline.verdicts.class_weights(node)
+    largest = sorted(sorted(weights, key=lambda position: -weights[position])[:_BAR_CLASSES])
+    edges = np.cumsum([0, *(weights[position] for position in largest)]) / sum(weights.values())
+    widths = np.diff(np.rint(np.append(edges, 1) * _BAR_POINTS)).astype(int).tolist()
+    fills = [*map(colours.class_colour, largest), colours.FAINT]
+    cells = "".join(_swatch(fill, width, 5) for fill, width in zip(fills, widths, strict=True) if width)
+    return (
+        f'<table border="1" color="white" cellborder="0" cellspacing="0" cellpadding="0" fixedsize="true"'
+        f' width="{_BAR_POINTS + 2}" height="7"><tr>{cells}</tr></table>'
+    )
+
+
+def _fills(outline: Outline) -> list[tuple[str, float]]:
+    """Each shown node's colour, and its depth from 0 to 1: the purity of a class, or the size of a value."""
+    verdicts, nodes = outline.verdicts, list(outline.children)
+    decisions = verdicts.decisions[nodes]
+    if verdicts.counts:
+        even = 1 / max(verdicts.counts.n_classes, 2)
+        purities = (max(verdicts.confidence(node) - even, 0) / (1 - even) for node in nodes)
+        return list(zip(map(colours.class_colour, decisions.tolist()), purities, strict=True))
+    values = decisions - (0 if outline.wording.model.boosting else decisions.min())
+    sizes = values / (np.abs(values).max() or 1)
+    return [(colours.NEGATIVE if size < 0 else colours.POSITIVE, abs(size)) for size in sizes.tolist()]
+
+
+def _heading(outline: Outline) -> str:
+    """The target, the key to the colours, and the notes."""
+    wording = outline.wording
+    rows = [
+        f'<font point-size="14" color="{colours.INK}"><b>{_escaped(wording.name(wording.target))}</b></font>'
+    ]
+    if outline.verdicts.counts:
+        every = range(outline.verdicts.counts.n_classes)
+        drawn = sorted(set(outline.verdicts.decisions[list(outline.children)].tolist()))
+        keys = [
+            f"<td>{_TABLE.format(0, f'<tr>{_swatch(colours.class_colour(position), 10, 10)}</tr>')}</td>"
+            f'<td align="left">{_escaped(wording.class_name(position))}  </td>'
+            for position in (every if len(every) <= _LEGEND_COLUMNS else drawn[:_LEGEND_CLASSES])
+        ]
+        lines = ("".join(keys[at : at + _LEGEND_COLUMNS]) for at in range(0, len(keys), _LEGEND_COLUMNS))
+        rows.append(_TABLE.format(2, "".join(f"<tr>{line}</tr>" for line in lines)))
+    rows += map(_escaped, outline.notes())
+    return _TABLE.format(2, "".join(f'<tr><td align="left">{row}</td></tr>' for row in rows))
+
+
+def _swatch(colour: str, width: int, height: int) -> str:
+    return f'<td bgcolor="{colour}" width="{width}" height="{height}" fixedsize="true"></td>'
+
+
+def _row(content: str) -> str:
+    return f"<tr><td>{content}</td></tr>"
+
+
+def _wrapped(text: str, width: int = _LINE_LENGTH) -> str:
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return "<br/>".join(map(_escaped, lines)) or " "  # Graphviz refuses an empty element
+
+
+def _escaped(text: str) -> str:
+    """Graphviz expands escapes such as \\N even in its HTML-like labels."""
+    return html.escape(text, quote=False).replace("\\", "\\\\") or " "
