@@ -15,6 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from app.jobs.service import Status
 from app.monitoring.counters import OVERFLOW, Labels, SharedCounter
+from app.predictions.cache import ServedModel
 from app.storage.database import Database
 from app.storage.tables import JobRow
 
@@ -51,15 +52,16 @@ class Metrics:
         self._seconds.add((method, route), seconds)
 
     def count_rows(
-        self, model: str, version: str, n_rows: int, missing: Mapping[str, int], unseen: Mapping[str, int]
+        self, served: ServedModel, n_rows: int, missing: Mapping[str, int], unseen: Mapping[str, int]
     ) -> None:
-        """`missing` and `unseen` count cells by feature. Call on any thread."""
+        """An observer of predictions."""
+        model = str(served.identity["name"]), str(served.identity["version"])
         with self._counting_rows:
-            self._counters["predicted_rows"].add((model, version), n_rows)
+            self._counters["predicted_rows"].add(model, n_rows)
             for feature, count in missing.items():
-                self._counters["missing_values"].add((model, version, feature), count)
+                self._counters["missing_values"].add((*model, feature), count)
             for feature, count in unseen.items():
-                self._counters["unseen_levels"].add((model, version, feature), count)
+                self._counters["unseen_levels"].add((*model, feature), count)
 
     def collect(self) -> Iterator[Metric]:
         for name, (description, label_names) in _COUNTERS.items():

@@ -39,10 +39,12 @@ def add_monitoring(app: "FastAPI") -> None:
     from app.monitoring import routes
     from app.monitoring.metrics import Metrics
     from app.monitoring.middleware import Monitor
+    from app.predictions.observe import observers
 
     capture_stray_output()
     resources = app.state.resources
     app.state.metrics = Metrics(resources.database, _shared_folder())
+    observers.append(app.state.metrics.count_rows)
     app.include_router(routes.router)
     # `add_middleware` would put it inside the layer that answers a failure with a 500.
     stack = app.build_middleware_stack()
