@@ -1,5 +1,57 @@
 """`namu key`"""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from app.errors import ServiceError
+
+if TYPE_CHECKING:
+    from app.access.keys import Role
+    from app.storage.database import Database
+
 commands = typer.Typer(name="key", help="Manage the service's keys.", no_args_is_help=True)
+
+Predict = Annotated[bool, typer.Option("--predict", help="The key that is only good for predictions.")]
+
+
+@commands.command()
+def reset(predict: Predict = False) -> None:
+    """Make a key and show it, this once. The old one stops working, on running servers too."""
+    from app.access.keys import reset_key
+
+    with _stored_key(predict) as (database, role):
+        typer.echo(reset_key(database, role))
+    typer.echo("This key is not shown again. Callers send Authorization: Bearer KEY.", err=True)
+
+
+@commands.command()
+def remove(predict: Predict = False) -> None:
+    """Forget a key. With no key left, the service is open to this machine and closed to any other."""
+    from app.access.keys import remove_key
+
+    with _stored_key(predict) as (database, role):
+        typer.echo(
+            "The key is removed." if remove_key(database, role) else "No such key was stored.", err=True
+        )
+
+
+@contextmanager
+def _stored_key(predict: bool) -> Iterator[tuple["Database", "Role"]]:
+    from app.access.keys import VARIABLES, configured_keys
+    from app.server import _prepare_database, _read_settings
+    from app.storage.database import Database
+
+    role: Role = "predict" if predict else "full"
+    try:
+        settings = _read_settings()
+        if role in configured_keys(settings):
+            raise ServiceError("key_in_settings", f"{VARIABLES[role]} sets it. Change that, and restart.")
+        _prepare_database(settings)
+        with closing(Database(settings.database_url)) as database:
+            yield database, role
+    except ServiceError as error:
+        typer.echo(f"Cannot change the key: {error}", err=True)
+        raise typer.Exit(1) from error

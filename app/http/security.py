@@ -1,35 +1,24 @@
-"""The API key, checked before any routing."""
+"""Headers that keep a browser from running or framing what a reply holds."""
 
-import hmac
+from collections.abc import Awaitable
 
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.datastructures import MutableHeaders
+from starlette.types import Message, Send
 
-from app.http.problems import problem
-
-# A browser cannot send the key when it opens /docs, and these paths hold none of the user's data.
-OPEN_PATHS = {"/health/live", "/health/ready", "/docs", "/openapi.json"}
 DOCS_ASSETS = "/docs/assets"
+SAFE_HEADERS = {"x-content-type-options": "nosniff", "x-frame-options": "SAMEORIGIN"}
+# Opened in a tab of its own, an SVG is a document of our origin, and it is full of users' text.
+SVG_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; sandbox"
 
 
-class RequireKey:
-    """Pure ASGI: Starlette's BaseHTTPMiddleware would cost more than a prediction does."""
+def with_safe_headers(send: Send) -> Send:
+    def send_safely(message: Message) -> Awaitable[None]:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in SAFE_HEADERS.items():
+                headers.setdefault(name, value)
+            if headers.get("content-type", "").startswith("image/svg"):
+                headers["content-security-policy"] = SVG_POLICY
+        return send(message)
 
-    def __init__(self, app: ASGIApp, key: str) -> None:
-        self._app = app
-        self._key = key.encode()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _is_open(scope["path"]) or self._has_key(scope):
-            await self._app(scope, receive, send)
-        else:
-            detail = "Send the service's key in the header Authorization: Bearer KEY."
-            await problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
-
-    def _has_key(self, scope: Scope) -> bool:
-        scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and hmac.compare_digest(key.encode("latin-1").strip(), self._key)
-
-
-def _is_open(path: str) -> bool:
-    return path in OPEN_PATHS or path.startswith(f"{DOCS_ASSETS}/")
+    return send_safely

@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from app.http.dependencies import DEFAULT_LIMIT, DEFAULT_WAIT, Limit, ModelRef, Offset, Service, Wait, example
 from app.http.examples import IRIS_REQUEST
+from app.http.nesting import SHALLOW_JSON
 from app.http.routing import strict_router
 from app.http.waiting import accepted, wait_for_creation
 from app.models import service as models
@@ -25,7 +26,7 @@ EXAMPLES = {
 Alias = Annotated[Name, Path(openapi_examples=example("staging"))]
 
 
-@router.post("", status_code=201, responses=accepted(ModelReply))
+@router.post("", status_code=201, responses=accepted(ModelReply), dependencies=[SHALLOW_JSON])
 async def train_model(
     service: Service,
     request: Annotated[ModelRequest, Body(openapi_examples=EXAMPLES)],

@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from app.http.dependencies import DEFAULT_LIMIT, DEFAULT_WAIT, IdOrName, Limit, Offset, Service, Wait
 from app.http.examples import IRIS_REQUEST
+from app.http.nesting import SHALLOW_JSON
 from app.http.routing import strict_router
 from app.http.waiting import accepted, wait_for_creation
 from app.schemas import Page
@@ -26,7 +27,7 @@ EXAMPLES = {
 }
 
 
-@router.post("", status_code=201, responses=accepted(SearchReply))
+@router.post("", status_code=201, responses=accepted(SearchReply), dependencies=[SHALLOW_JSON])
 async def start_search(
     service: Service,
     request: Annotated[SearchRequest, Body(openapi_examples=EXAMPLES)],
