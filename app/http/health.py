@@ -25,7 +25,7 @@ async def live() -> Health:
 
 @router.get("/ready")
 def ready(service: Service) -> Health:
-    """The database answers and a worker has warmed up; 503 otherwise."""
+    """The database answers and a worker, if this server has any, has warmed up; 503 otherwise."""
     catalogue_revision(service.database)
     if not service.runner.warmed_up.is_set():
         raise UnavailableError("warming_up", "The first worker process is still starting. Try again shortly.")

@@ -6,15 +6,25 @@ import pkgutil
 import signal
 import threading
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 
+import psutil
+
+from app.monitoring.logs import configure_logs
 from app.settings import Settings
 
 # What a worker says when it has warmed up and after each job. Any other message is a progress fraction.
 IDLE = "idle"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class WorkerDiedError(Exception):
     """The process is gone. The message says how it went."""
+
+    def __init__(self, exit_code: int | None) -> None:
+        by_signal = exit_code is not None and exit_code < 0
+        super().__init__(f"signal {abs(exit_code or 0)}" if by_signal else f"exit code {exit_code}")
+        self.was_killed = exit_code == -9
 
 
 class WorkerProcess:
@@ -39,24 +49,35 @@ class WorkerProcess:
         except (EOFError, OSError) as error:
             raise self._death() from error
 
+    def resident_mb(self) -> float:
+        try:
+            return float(psutil.Process(self._process.pid).memory_info().rss / 2**20)
+        except psutil.NoSuchProcess as error:
+            raise self._death() from error
+
     def close(self) -> None:
         self._process.kill()
         self._process.join()
         self._pipe.close()
 
     def _death(self) -> WorkerDiedError:
-        self._process.join()
-        return WorkerDiedError(f"exit code {self._process.exitcode}")
+        self.close()
+        return WorkerDiedError(self._process.exitcode)
+
+
+def exit_with_parent() -> None:
+    """Has a process that another one spawned end with it, however that one ends."""
+
+    def watch(parent: BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, args=(multiprocessing.parent_process(),), daemon=True).start()
 
 
 def _boot(entry: str, pipe: Connection, settings: Settings) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    for number in STOP_SIGNALS:  # Ctrl-C and service managers signal the whole group; the server decides
+        signal.signal(number, signal.SIG_IGN)
+    exit_with_parent()
+    configure_logs(settings)
     pkgutil.resolve_name(entry)(pipe, settings)
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

@@ -1,6 +1,8 @@
-"""A server process's workers, and the requests that wait on them."""
+"""A process's workers, and the requests that wait on jobs."""
 
 import asyncio
+import atexit
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -13,15 +15,20 @@ from app.settings import Settings
 from app.storage.database import Database
 from app.storage.tables import JobRow
 
+SHORTEST_PAUSE_SECONDS = 0.02
+
 
 class Runner:
-    def __init__(self, database: Database, settings: Settings, entry: str) -> None:
+    def __init__(
+        self, database: Database, settings: Settings, entry: str, poll_seconds: float = TICK_SECONDS
+    ) -> None:
         self._database = database
         self._stopping = threading.Event()
         self.warmed_up = threading.Event()
-        self._waiters: dict[str, Callable[[], object]] = {}
+        self._waiters: dict[Callable[[], object], str] = {}
+        self._waits_end_at = math.inf
         self._supervisors = [
-            Supervisor(database, settings, entry, self._wake_waiter, self._stopping, self.warmed_up)
+            Supervisor(database, settings, entry, poll_seconds, self._wake, self._stopping, self.warmed_up)
             for _ in range(settings.job_workers)
         ]
         self._threads = [
@@ -30,8 +37,11 @@ class Runner:
         ]
 
     def start(self) -> None:
+        if not self._threads:
+            self.warmed_up.set()
         for thread in self._threads:
             thread.start()
+        atexit.register(self.stop)  # or multiprocessing would wait for ever on workers that ignore SIGTERM
 
     def stop(self) -> None:
         """Kills the workers, and puts their jobs back in the queue."""
@@ -39,24 +49,37 @@ class Runner:
         self._announce_work()
         for thread in self._threads:
             thread.join()
+        atexit.unregister(self.stop)
+
+    def end_waits_in(self, seconds: float) -> None:
+        """Has every request that waits on a job answer by then, so that a shutdown cuts none off."""
+        self._waits_end_at = min(self._waits_end_at, time.monotonic() + seconds)
 
     async def wait(self, job_id: str, seconds: float) -> JobRow:
         """Has a newly queued job started, and returns it when it ends or the time is up."""
-        deadline = time.monotonic() + seconds
+        started = time.monotonic()
         ended = asyncio.Event()
-        self._waiters[job_id] = partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
+        wake = partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
+        self._waiters[wake] = job_id
         self._announce_work()
         try:
             while True:
-                # Our own workers wake us at once; the tick is for a job that another process took.
+                deadline = min(started + seconds, self._waits_end_at)
+                now = time.monotonic()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(ended.wait(), min(TICK_SECONDS, deadline - time.monotonic()))
+                    await asyncio.wait_for(ended.wait(), min(self._pause(now - started), deadline - now))
                 ended.clear()
                 job = await asyncio.to_thread(jobs.find_job, self._database, job_id)
                 if job.status not in jobs.UNFINISHED or time.monotonic() >= deadline:
                     return job
         finally:
-            del self._waiters[job_id]
+            del self._waiters[wake]
+
+    def _pause(self, waited: float) -> float:
+        """Our own workers wake a waiter at once. Without any, it looks often while the job is young."""
+        return (
+            TICK_SECONDS if self._supervisors else min(TICK_SECONDS, max(SHORTEST_PAUSE_SECONDS, waited / 8))
+        )
 
     def _supervise(self, supervisor: Supervisor) -> None:
         # The first worker warms up alone, so that the service is ready sooner.
@@ -69,6 +92,7 @@ class Runner:
         for supervisor in self._supervisors:
             supervisor.work_waiting.set()
 
-    def _wake_waiter(self, job_id: str) -> None:
-        if wake := self._waiters.get(job_id):
-            wake()
+    def _wake(self, job_id: str) -> None:
+        for wake, awaited in self._waiters.copy().items():
+            if awaited == job_id:
+                wake()

@@ -3,14 +3,16 @@
 A job is claimed by a conditional update, kept by a lease, and finished only by the attempt that holds it.
 """
 
-import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, and_, delete, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, func, or_, select, update
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError, ServiceError
+from app.errors import ConflictError, ServiceError, UnavailableError
+from app.jobs.failures import Failure
+from app.settings import Settings
+from app.storage.clock import Now
 from app.storage.database import Database
 from app.storage.tables import JobRow, new_id
 from engine.errors import InputError
@@ -35,6 +37,13 @@ class AttemptOverError(Exception):
 
 
 def enqueue(session: Session, task: str, payload: dict[str, Any]) -> JobRow:
+    limit = Settings().max_queued_jobs
+    if session.execute(select(func.count()).where(JobRow.status == "queued")).scalar_one() >= limit:
+        raise UnavailableError(
+            "queue_full",
+            f"The queue of jobs is at its limit of {limit:,} (NAMU_MAX_QUEUED_JOBS). "
+            "Try again when some have run, or cancel some.",
+        )
     job = JobRow(task=task, payload=payload)
     session.add(job)
     session.flush()
@@ -58,9 +67,7 @@ def forget(database: Database, job_id: str) -> None:
 
 def claim(database: Database, lease_seconds: float) -> Attempt | None:
     """Takes the oldest job that is queued or whose holder has gone silent."""
-    claimable = or_(
-        JobRow.status == "queued", and_(JobRow.status == "running", JobRow.leased_until < time.time())
-    )
+    claimable = or_(JobRow.status == "queued", and_(JobRow.status == "running", JobRow.leased_until < Now()))
     while True:
         with database.reading() as session:  # an idle worker takes no write lock
             job_id = session.scalar(select(JobRow.id).where(claimable).order_by(JobRow.created_at).limit(1))
@@ -75,7 +82,7 @@ def claim(database: Database, lease_seconds: float) -> Attempt | None:
                 progress=0.0,
                 attempt_id=attempt_id,
                 n_attempts=JobRow.n_attempts + 1,
-                leased_until=time.time() + lease_seconds,
+                leased_until=Now() + lease_seconds,
             )
         if job:
             return Attempt(attempt_id, job.id, job.n_attempts, job.task, job.payload)
@@ -83,7 +90,7 @@ def claim(database: Database, lease_seconds: float) -> Attempt | None:
 
 def renew(session: Session, attempt: Attempt, lease_seconds: float, progress: float) -> bool:
     """Extends the lease and records progress. False means that the attempt's work is no longer wanted."""
-    if _change(session, _held_by(attempt), leased_until=time.time() + lease_seconds, progress=progress):
+    if _change(session, _held_by(attempt), leased_until=Now() + lease_seconds, progress=progress):
         return True
     job = session.get(JobRow, attempt.job_id)  # the worker may have finished it a moment ago
     return job is not None and job.attempt_id == attempt.id and job.status != "cancelled"
@@ -101,18 +108,17 @@ def finish(session: Session, attempt: Attempt, result: dict[str, Any] | None = N
         raise AttemptOverError
 
 
-def fail(session: Session, attempt: Attempt, error: InputError | ServiceError) -> None:
+def fail(session: Session, attempt: Attempt, error: Failure) -> None:
     record = {"code": error.code, "message": error.message, "kind": type(error).__name__}
     _change(session, _held_by(attempt), status="failed", error=record)
 
 
-def failure_of(job: JobRow) -> InputError | ServiceError:
+def failure_of(job: JobRow) -> Failure:
     """What stopped a job, for the request that waited on it."""
     if job.error is None:
         return ConflictError("cancelled", "The work was cancelled before it finished.")
-    kinds: dict[str, type[InputError | ServiceError]] = {
-        "InputError": InputError,
-        "ConflictError": ConflictError,
+    kinds: dict[str, type[Failure]] = {
+        kind.__name__: kind for kind in (InputError, ConflictError, UnavailableError)
     }
     return kinds.get(job.error["kind"], ServiceError)(job.error["code"], job.error["message"])
 

@@ -45,10 +45,7 @@ def find_ready_model(session: Session, ref: str) -> ModelRow:
 
 
 def mark_changed(session: Session, name: str) -> None:
-    """Tells every process's cache that references under this name may mean something else now.
-
-    It also locks the name until the transaction ends, so changes to its aliases take turns.
-    """
+    """Tells every process's cache that references under this name may mean something else now."""
     session.execute(update(ModelNameRow).filter_by(name=name).values(revision=ModelNameRow.revision + 1))
 
 

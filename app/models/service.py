@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import exists, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
@@ -110,15 +109,11 @@ def remove_alias(database: Database, ref: str, alias: str) -> None:
 
 
 def _next_version(session: Session, name: str) -> int:
-    # One statement, so that two first versions of a name cannot race.
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    upsert = (
-        dialect.insert(ModelNameRow)
-        .values(name=name, last_version=1)
-        .on_conflict_do_update(index_elements=["name"], set_={"last_version": ModelNameRow.last_version + 1})
-    )
-    version: int = session.execute(upsert.returning(ModelNameRow.last_version)).scalar_one()
-    return version
+    row = session.get(ModelNameRow, name) or ModelNameRow(name=name, last_version=0)
+    row.last_version += 1
+    session.add(row)
+    session.flush()
+    return row.last_version
 
 
 def _describe(model: ModelRow) -> ModelReply:
@@ -126,7 +121,7 @@ def _describe(model: ModelRow) -> ModelReply:
         id=model.id,
         name=model.name,
         version=model.version,
-        aliases=[row.alias for row in model.aliases],
+        aliases=sorted(row.alias for row in model.aliases),
         created_at=datetime.fromtimestamp(model.created_at, UTC),
         metrics=model.metrics,
         coefficients=model.coefficients,

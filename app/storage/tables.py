@@ -1,11 +1,13 @@
-"""The tables. Times are seconds since the epoch, which every database stores alike."""
+"""The tables. Times are seconds since the epoch, by the database's clock."""
 
-import time
 import uuid
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from app.storage.clock import Now
 
 ID_PATTERN = "[0-9a-f]{32}"
 
@@ -29,9 +31,10 @@ class Base(DeclarativeBase):
 
 class Record(Base):
     __abstract__ = True
+    __mapper_args__ = MappingProxyType({"eager_defaults": True})  # `created_at` comes back with the insert
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
-    created_at: Mapped[float] = mapped_column(default=time.time, index=True)
+    created_at: Mapped[float] = mapped_column(default=Now(), index=True)
 
 
 class ChunkRow(Base):
@@ -40,7 +43,7 @@ class ChunkRow(Base):
     blob_id: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     n_chunks: Mapped[int]
-    written_at: Mapped[float] = mapped_column(default=time.time)
+    written_at: Mapped[float] = mapped_column(default=Now())
     data: Mapped[bytes]  # last, so that SQLite reaches the other columns without walking through it
 
 

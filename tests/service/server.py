@@ -104,6 +104,7 @@ def serving(folder, *options, command=NAMU, **variables):
             env=environment(**variables),
             stdout=output,
             stderr=output,
+            start_new_session=True,  # Linux shares the cores by session, and workers yield to all of theirs
         )
 
     def address():

@@ -8,7 +8,6 @@ import pytest
 from app.errors import ServiceError
 from app.jobs import runner as runner_module
 from app.jobs import service as jobs
-from app.jobs import supervisor
 from app.jobs.runner import Runner
 from app.settings import Settings
 from engine.errors import InputError
@@ -16,9 +15,10 @@ from tests.service.server import eventually
 
 
 @contextmanager
-def running(database):
-    settings = Settings(database_url=str(database.url), job_workers=1, job_attempts=2)
-    runner = Runner(database, settings, "tests.service.tasks:main")
+def running(database, poll_seconds=0.05, **limits):
+    url = database.url.render_as_string(hide_password=False)
+    settings = Settings(database_url=url, job_workers=1, job_attempts=2, **limits)
+    runner = Runner(database, settings, "tests.service.tasks:main", poll_seconds)
     runner.start()
     try:
         yield runner
@@ -48,9 +48,8 @@ def start_hanging(database, tmp_path):
 
 
 def test_a_job_starts_and_wakes_its_waiter_without_any_polling(database, monkeypatch):
-    monkeypatch.setattr(supervisor, "TICK_SECONDS", 50)
     monkeypatch.setattr(runner_module, "TICK_SECONDS", 50)
-    with running(database) as runner:
+    with running(database, poll_seconds=50) as runner:
         eventually(runner.warmed_up.is_set)
         started = time.monotonic()
         first, second = run(database, runner, "succeed"), run(database, runner, "succeed")

@@ -7,6 +7,7 @@ import httpx
 import psutil
 import pytest
 
+from tests.databases import database_url
 from tests.service.server import FLOWER, IRIS, NAMU, environment, eventually, expect, noise, refusal, serving
 
 
@@ -21,7 +22,7 @@ def test_models_predict_the_same_after_a_restart_and_no_process_is_left(tmp_path
         return [expect(200, api.post(path, content=IRIS.read_bytes())) for path in paths]
 
     with serving(tmp_path) as server:
-        assert str(tmp_path / "namu.db") in server.log.read_text()
+        assert database_url(tmp_path).rpartition("//")[2] in server.log.read_text()
         dataset = server.api.upload(IRIS)
         models = [
             server.api.train(dataset, target, algorithm=algorithm)

@@ -1,5 +1,6 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,8 +10,9 @@ from sqlalchemy import delete, select, text
 from app.errors import NotFoundError, ServiceError
 from app.jobs import service as jobs
 from app.storage import blobs
-from app.storage.database import FIRST_SAFE_WAL, Database
+from app.storage.database import Database
 from app.storage.migrate import migrate
+from app.storage.sqlite import FIRST_SAFE_WAL
 from app.storage.sweep import sweep
 from app.storage.tables import Base, ChunkRow, DatasetRow, JobRow, ModelNameRow, ModelRow
 
@@ -44,8 +46,8 @@ def test_a_database_in_memory_is_refused(url):
         Database(url)
 
 
-def test_sqlite_is_set_up_to_be_durable(database):
-    with database.reading() as session:
+def test_sqlite_is_set_up_to_be_durable(tmp_path):
+    with closing(Database(f"sqlite:///{tmp_path}/namu.db")) as database, database.reading() as session:
         synchronous, foreign_keys, journal = (
             session.scalar(text(f"PRAGMA {name}")) for name in ("synchronous", "foreign_keys", "journal_mode")
         )
