@@ -1,0 +1,42 @@
+"""How large a table may be. Each check comes before the memory is spent."""
+
+from functools import cache
+
+from app.settings import Settings
+from engine.errors import InputError
+
+_BYTES_A_CELL = 8
+
+
+@cache
+def limits() -> Settings:
+    return Settings()
+
+
+def check_unpacked(n_bytes: int) -> None:
+    if n_bytes > (most := limits().max_unpacked_mb) * 2**20:
+        raise _refusal("unpacked", f"Unpacked, the data takes more than {most:,} MB.", "UNPACKED_MB")
+
+
+def check_rows(n_rows: int) -> None:
+    if n_rows > (most := limits().max_rows):
+        raise _refusal("rows", f"The table has more than {most:,} rows.", "ROWS")
+
+
+def check_columns(n_columns: int) -> None:
+    if n_columns > (most := limits().max_columns):
+        raise _refusal("columns", f"The table has more than {most:,} columns.", "COLUMNS")
+
+
+def check_cells(n_rows: int, n_columns: int) -> None:
+    """For a table held whole, where even the cells that a file leaves out take room."""
+    check_unpacked(n_rows * n_columns * _BYTES_A_CELL)
+
+
+def check_depth(depth: int) -> None:
+    if depth > (most := limits().max_json_depth):
+        raise _refusal("nesting", f"The JSON is nested more than {most:,} levels deep.", "JSON_DEPTH")
+
+
+def _refusal(what: str, problem: str, variable: str) -> InputError:
+    return InputError(f"too_large_{what}", f"{problem} Send less, or raise NAMU_MAX_{variable}.")
