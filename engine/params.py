@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
-from engine.arrays import plain
+import numpy as np
+
+from engine.arrays import Mask, plain
 from engine.data.columns import Feature, Label
 from engine.errors import InputError
 
@@ -15,6 +17,7 @@ MAX_TREES = 10_000
 MANY_LEVELS = 32  # above this many, a split on categories is guarded against winning by chance
 CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
 REGRESSION_CRITERIA = ("squared_error", "poisson", "absolute_error")
+REGRESSION_LOSSES = ("squared_error", "absolute_error", "quantile", "poisson")
 
 Check = Callable[[Any], bool]
 
@@ -29,6 +32,10 @@ def number(least: float, most: float = math.inf) -> Check:
 
 def fraction(value: Any) -> bool:
     return type(value) is float and 0 < value <= 1
+
+
+def proper_fraction(value: Any) -> bool:
+    return fraction(value) and value < 1
 
 
 def one_of(*options: object) -> Check:
@@ -77,6 +84,28 @@ def _max_features(default: object) -> Any:
     return checked(default, doc, expected, whole(1), fraction, one_of("sqrt", "log2", None))
 
 
+def _monotonic_cst() -> Any:
+    doc = (
+        "Keeps the value, or the second class's probability, from falling (1) or rising (-1) with a feature."
+    )
+    return checked(None, doc, "1, 0 or -1 by feature name or in feature order, or null", _directions)
+
+
+def _max_depth() -> Any:
+    return checked(None, "The most tests on any path.", "a whole number from 1, or null", whole(1))
+
+
+def _max_leaf_nodes(default: int | None) -> Any:
+    doc = "Grows best first, up to this many leaves."
+    return checked(default, doc, "a whole number from 2, or null", whole(2), one_of(None))
+
+
+def _feature_groups(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(group, list) and all(type(each) in (str, int) for each in group) for group in value
+    )
+
+
 @dataclass(frozen=True)
 class Params(Checked):
     class_weight: dict[str, float] | Literal["balanced", "balanced_subsample"] | None = checked(  # noqa: RUF009
@@ -91,9 +120,7 @@ class Params(Checked):
 
 @dataclass(frozen=True)
 class GrowthParams(Params):
-    max_depth: int | None = checked(
-        None, "The most tests on any path.", "a whole number from 1, or null", whole(1)
-    )
+    max_depth: int | None = _max_depth()
     min_samples_split: int | float = checked(
         2,
         "The fewest rows that a node needs to split.",
@@ -106,14 +133,12 @@ class GrowthParams(Params):
         "The fewest rows in a leaf.",
         "a whole number from 1, or a fraction in (0, 1)",
         whole(1),
-        lambda value: fraction(value) and value < 1,
+        proper_fraction,
     )
     min_weight_fraction_leaf: float = checked(
         0.0, "The least share of all weight in a leaf.", "a number from 0 to 0.5", number(0, 0.5)
     )
-    max_leaf_nodes: int | None = checked(
-        None, "Grows best first, up to this many leaves.", "a whole number from 2, or null", whole(2)
-    )
+    max_leaf_nodes: int | None = _max_leaf_nodes(None)
     min_impurity_decrease: float = checked(0.0, "The least gain worth a split.", "a number from 0", number(0))
     ccp_alpha: float | Literal["cv"] = checked(
         0.0,
@@ -146,12 +171,7 @@ class CartParams(GrowthParams):
         one_of(*CLASSIFICATION_CRITERIA, *REGRESSION_CRITERIA),
     )
     max_features: int | float | Literal["sqrt", "log2"] | None = _max_features(None)
-    monotonic_cst: dict[str, int] | list[int] | None = checked(  # noqa: RUF009
-        None,
-        "Keeps the value, or the second class's probability, from falling (1) or rising (-1) with a feature.",
-        "1, 0 or -1 by feature name or in feature order, or null",
-        _directions,
-    )
+    monotonic_cst: dict[str, int] | list[int] | None = _monotonic_cst()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -196,6 +216,72 @@ class ExtraTreesParams(ForestParams):
 
 
 @dataclass(frozen=True)
+class BoostingParams(Params):
+    loss: Literal["log_loss", "squared_error", "absolute_error", "quantile", "poisson"] = checked(
+        "log_loss",
+        "What to lower; log_loss for classes and squared_error for regression unless given.",
+        f"one of log_loss, {', '.join(REGRESSION_LOSSES)}",
+        one_of("log_loss", *REGRESSION_LOSSES),
+    )
+    quantile: float | None = checked(
+        None, "What the quantile loss estimates.", "a fraction in (0, 1), or null", proper_fraction
+    )
+    learning_rate: float = checked(
+        0.1, "Shrinks each tree's values.", "a fraction in (0, 1]", fraction, one_of(1)
+    )
+    max_iter: int = checked(
+        100,
+        "The most rounds. Each adds a tree, or one a class where there are more than two.",
+        f"a whole number from 1 to {MAX_TREES}",
+        whole(1, MAX_TREES),
+    )
+    max_leaf_nodes: int | None = _max_leaf_nodes(31)
+    max_depth: int | None = _max_depth()
+    min_samples_leaf: int = checked(20, "The fewest rows in a leaf.", "a whole number from 1", whole(1))
+    l2_regularization: float = checked(
+        0.0, "Draws light leaves' values toward 0.", "a number from 0", number(0)
+    )
+    max_features: float = checked(
+        1.0, "The share of the features that each node draws.", "a fraction in (0, 1]", fraction, one_of(1)
+    )
+    max_bins: int = checked(
+        255, "The most bins for a feature's values or levels.", "a whole number from 2 to 255", whole(2, 255)
+    )
+    monotonic_cst: dict[str, int] | list[int] | None = _monotonic_cst()  # noqa: RUF009
+    interaction_cst: Literal["pairwise", "no_interactions"] | list[list[str | int]] | None = checked(  # noqa: RUF009
+        None,
+        "Which features may share a path. Those in no group make one more.",
+        "groups of features by name or position, 'pairwise', 'no_interactions' or null",
+        one_of("pairwise", "no_interactions"),
+        _feature_groups,
+    )
+    early_stopping: bool | Literal["auto"] = checked(
+        "auto",
+        "Stops when the loss no longer falls; 'auto' does so above 10,000 rows.",
+        "true, false or 'auto'",
+        one_of(True, False, "auto"),
+    )
+    scoring: Literal["loss"] = checked("loss", "What early stopping watches.", "'loss'", one_of("loss"))
+    validation_fraction: int | float | None = checked(
+        0.1,
+        "The training rows that early stopping sets aside to judge by.",
+        "a fraction in (0, 1), a count, or null to judge by the training loss",
+        proper_fraction,
+        whole(1),
+        one_of(None),
+    )
+    n_iter_no_change: int = checked(
+        10, "How many rounds without progress stop it.", "a whole number from 1", whole(1)
+    )
+    tol: float = checked(
+        1e-7,
+        "The least fall in loss that is progress, as a share of the first loss.",
+        "a number from 0",
+        number(0),
+    )
+
+
+@dataclass(frozen=True)
 class LogisticParams(Params):
     C: float = checked(
         1.0, "The inverse strength of the L2 penalty.", "a number from 1e-12 to 1e12", number(1e-12, 1e12)
@@ -211,6 +297,7 @@ PARAMS: dict[str, type[Params]] = {
     "id3": Id3Params,
     "random_forest": ForestParams,
     "extra_trees": ExtraTreesParams,
+    "gradient_boosting": BoostingParams,
     "logistic": LogisticParams,
 }
 
@@ -235,7 +322,9 @@ def make_params(
     values = {name: plain(value) for name, value in given.items()}
     if values.get("random_state", 0) is None:
         values["random_state"] = secrets.randbits(32)
-    if classes is None:
+    if classes is None and kind is BoostingParams:
+        values.setdefault("loss", "squared_error")
+    elif classes is None:
         if not issubclass(kind, CartParams):
             raise _refusal(f"{algorithm} predicts classes only. For regression, use tree or random_forest.")
         values.setdefault("criterion", "squared_error")
@@ -246,6 +335,10 @@ def make_params(
     _check_class_weight(params, classes)
     if isinstance(params, CartParams):
         _check_cart(params, features, classes)
+    if isinstance(params, BoostingParams):
+        _check_boosting(params, features, classes)
+    if isinstance(params, CartParams | BoostingParams):
+        _check_monotonic(params, features, classes)
     if isinstance(params, ForestParams):
         if params.max_samples is not None and not params.bootstrap:
             raise _refusal("max_samples needs bootstrap. Turn bootstrap on, or leave max_samples out.")
@@ -268,7 +361,9 @@ def class_weights(by_label: Mapping[Any, float], classes: Sequence[Label]) -> li
     return weights
 
 
-def monotonic_directions(params: CartParams | Id3Params, features: Sequence[Feature]) -> list[int]:
+def monotonic_directions(
+    params: CartParams | Id3Params | BoostingParams, features: Sequence[Feature]
+) -> list[int]:
     """1, 0 or -1 for each feature."""
     given = params.monotonic_cst
     if given is None:
@@ -280,6 +375,21 @@ def monotonic_directions(params: CartParams | Id3Params, features: Sequence[Feat
     if unknown := sorted(given.keys() - {feature.name for feature in features}, key=str):
         raise _refusal(f"monotonic_cst names {unknown[0]!r}, which is not a feature.")
     return [given.get(feature.name, 0) for feature in features]
+
+
+def interaction_groups(params: BoostingParams, features: Sequence[Feature]) -> Mask | None:
+    """(groups, features), where `interaction_cst` lists groups."""
+    if not isinstance(params.interaction_cst, list):
+        return None
+    positions: dict[str | int, int] = {feature.name: position for position, feature in enumerate(features)}
+    positions |= {position: position for position in range(len(features))}
+    groups = np.zeros((len(params.interaction_cst) + 1, len(features)), bool)
+    for group, members in zip(groups, params.interaction_cst, strict=False):
+        if unknown := [each for each in members if each not in positions]:
+            raise _refusal(f"interaction_cst names {unknown[0]!r}, which is not a feature.")
+        group[[positions[each] for each in members]] = True
+    groups[-1] = ~groups.any(axis=0)
+    return groups
 
 
 def _label_forms(key: Any) -> list[object]:
@@ -312,6 +422,24 @@ def _check_cart(params: CartParams, features: Sequence[Feature], classes: Sequen
         raise _refusal(f"criterion {params.criterion!r} does not suit {task}. Use {', '.join(criteria)}.")
     if type(params.max_features) is int and params.max_features > len(features):
         raise _refusal(f"max_features is {params.max_features}, but there are {len(features)} features.")
+
+
+def _check_boosting(
+    params: BoostingParams, features: Sequence[Feature], classes: Sequence[Label] | None
+) -> None:
+    task, losses = ("regression", REGRESSION_LOSSES) if classes is None else ("classification", ("log_loss",))
+    if params.loss not in losses:
+        raise _refusal(f"loss {params.loss!r} does not suit {task}. Use {', '.join(losses)}.")
+    if params.loss == "quantile" and params.quantile is None:
+        raise _refusal("loss 'quantile' needs quantile, such as 0.9.")
+    if params.loss != "quantile" and params.quantile is not None:
+        raise _refusal("quantile needs loss 'quantile'. Set that, or leave quantile out.")
+    interaction_groups(params, features)
+
+
+def _check_monotonic(
+    params: CartParams | BoostingParams, features: Sequence[Feature], classes: Sequence[Label] | None
+) -> None:
     if params.monotonic_cst is None:
         return
     for feature, direction in zip(features, monotonic_directions(params, features), strict=True):

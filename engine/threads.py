@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from engine.errors import InputError
 
@@ -44,7 +44,7 @@ def run_each(work: Callable[[Item], Result], items: Sequence[Item], threads: int
             for _ in waiting:  # after a failure, leave the others nothing to start
                 pass
 
-    helpers = [_pool(os.getpid()).submit(take_items) for _ in range(min(threads, len(items)) - 1)]
+    helpers = [start_thread(take_items) for _ in range(min(threads, len(items)) - 1)]
     try:
         take_items()
     finally:
@@ -52,6 +52,10 @@ def run_each(work: Callable[[Item], Result], items: Sequence[Item], threads: int
             if not helper.cancel():
                 helper.result()
     return [results[position] for position in range(len(items))]
+
+
+def start_thread(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    return _pool(os.getpid()).submit(work, *arguments)
 
 
 @cache

@@ -43,6 +43,8 @@ class Boosting:
 
     baseline: Floats
     link: Link
+    # `{metric, train, validation, n_iter}`, where the model was trained; its file leaves this out
+    learning_curve: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """A model made ready to answer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from engine.errors import InputError
 from engine.model.model import Linear, Model
 from engine.predict import linear
 from engine.predict.links import from_scores
-from engine.predict.routing import Router
+from engine.predict.routing import EVERY_TREE, Router
 from engine.threads import run_each, thread_count
 
 # Enough rows to repay fetching each tree into the cache, and few enough to stay there themselves.
@@ -54,7 +55,7 @@ class Predictor:
         if self.model.boosting:
             return from_scores(self.scores(values), self.model.boosting.link)
         means = np.zeros((len(values), body.outcomes.n_outputs))
-        self.by_chunk(lambda router, chunk, rows: router.add_outputs(chunk, means[rows]), values)
+        self._add_outputs(values, means)
         if self._n_trees > 1:
             means /= self._n_trees
         return means[:, 0] if self.model.classes is None else means
@@ -63,8 +64,16 @@ class Predictor:
         """(rows, scores) of a boosted model, before its link."""
         assert self.model.boosting
         sums = np.tile(self.model.boosting.baseline, (len(values), 1))
-        self.by_chunk(lambda router, chunk, rows: router.add_outputs(chunk, sums[rows]), values)
+        self._add_outputs(values, sums)
         return sums
+
+    def staged_outputs(self, values: Floats, rounds: Sequence[int]) -> Iterator[Floats]:
+        """A boosted model's `outputs` after each of these numbers of rounds, which ascend."""
+        assert self.model.boosting
+        sums = np.tile(self.model.boosting.baseline, (len(values), 1))
+        for start, stop in pairwise([0, *rounds]):
+            self._add_outputs(values, sums, slice(start * sums.shape[1], stop * sums.shape[1]))
+            yield from_scores(sums.copy(), self.model.boosting.link)
 
     def decisions(self, outputs: Floats, threshold: float | None = None) -> Ints:
         """Each row's predicted class, as a position in `classes`. A threshold replaces the model's own."""
@@ -126,6 +135,9 @@ class Predictor:
             chunks,
             threads,
         )
+
+    def _add_outputs(self, values: Floats, sums: Floats, trees: slice = EVERY_TREE) -> None:
+        self.by_chunk(lambda router, chunk, rows: router.add_outputs(chunk, sums[rows], trees=trees), values)
 
     def _checked(self, values: Floats) -> Floats:
         if values.ndim != 2 or values.shape[1] != len(self.model.features):

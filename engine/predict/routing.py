@@ -28,6 +28,7 @@ _MASK_LEVELS = 63  # a mask's last bit is the missing value's
 _BLOCK = 256
 
 _EVERY_ROW = np.empty((0, 0), np.uint8)
+EVERY_TREE = slice(None)
 
 
 class Router:
@@ -53,18 +54,20 @@ class Router:
     def leaves(self, values: Floats) -> Ints:
         """(trees, rows): the node where each row ends."""
         leaves = np.empty((len(self._roots), len(values)), np.uint32)
-        self._walk(values, _EVERY_ROW, leaves, np.empty((0, 0)))
+        self._walk(self._roots, values, _EVERY_ROW, leaves, np.empty((0, 0)))
         return leaves
 
-    def add_outputs(self, values: Floats, sums: Floats, left_out: Any = _EVERY_ROW) -> None:
+    def add_outputs(
+        self, values: Floats, sums: Floats, left_out: Any = _EVERY_ROW, trees: slice = EVERY_TREE
+    ) -> None:
         """Adds the leaves' outputs to `sums`, (rows, outputs), in tree order so that no batch changes a bit.
 
         With `left_out`, (trees, rows) as little-endian bits, a tree sees only the rows marked for it.
         """
-        self._walk(values, left_out, np.empty((0, 0), np.uint32), sums)
+        self._walk(self._roots[trees], values, left_out, np.empty((0, 0), np.uint32), sums)
 
-    def _walk(self, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
-        walk(self._nodes, self._roots, self._lists, self._outputs, values, left_out, leaves, sums)
+    def _walk(self, roots: Ints, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
+        walk(self._nodes, roots, self._lists, self._outputs, values, left_out, leaves, sums)
 
 
 @kernel

@@ -81,9 +81,11 @@ def run_experiment(
     validation = {"cv": cross_validate(ranked, chosen, folds, scoring, threads, validating)} if cv else {}
 
     predictor = Predictor(fit(ranked, chosen, None, threads, fitting), threads)
-    metrics = {"train": scores_on(predictor, train).report()} | _measure_forest(
+    metrics: dict[str, Any] = {"train": scores_on(predictor, train).report()} | _measure_forest(
         ranked, chosen, predictor, threads
     )
+    if predictor.model.boosting:
+        metrics["learning_curve"] = predictor.model.boosting.learning_curve
     if test:
         metrics["test"] = scores_on(predictor, test).report() | _interval_coverage(predictor, test)
     notices = list(dict.fromkeys([*notices, *fold_notices, *_untrained_classes(train)]))

@@ -79,6 +79,9 @@ def pruning_table(
 
 
 def _as_trained(model: Model, examples: Examples, holdout: Holdout | None) -> tuple[Ranked, AnyTreeParams]:
+    if model.boosting:
+        message = "A boosted tree fits the errors of those before it, not the table. See its learning curve."
+        raise InputError("not_for_boosting", message)
     train = set_aside(examples, holdout).train
     if train.features != model.features or train.classes != model.classes:
         raise InputError("other_rows", "These are not the rows that the model was trained on.")

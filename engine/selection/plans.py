@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from engine.params import Checked, checked, flag, fraction, seed, whole
+from engine.params import Checked, checked, flag, proper_fraction, seed, whole
 
 MAX_FOLDS = 100
 _SIZE = "a fraction in (0, 1) or a count of rows"
 
 
 def _part(value: object) -> bool:
-    return whole(1)(value) or (fraction(value) and value != 1)
+    return whole(1)(value) or proper_fraction(value)
 
 
 @dataclass(frozen=True)

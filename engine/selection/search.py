@@ -9,10 +9,10 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.errors import InputError
-from engine.params import AnyTreeParams, ForestParams, LogisticParams, Params
+from engine.params import AnyTreeParams, BoostingParams, ForestParams, LogisticParams, Params
 from engine.predict import Predictor
 from engine.selection.metrics import LOWER_IS_BETTER
-from engine.selection.shared import SHARED_PARAMS, shared_scores
+from engine.selection.shared import SHARED_PARAMS, boosted_scores, shared_scores
 from engine.selection.splitting import Split
 from engine.selection.validation import run_fits, scores_on, summaries
 from engine.threads import spans
@@ -49,7 +49,8 @@ def score_candidates(
     progress: Progress | None = None,
 ) -> Floats:
     """(candidates, folds). Candidates that can share a growth do."""
-    names = [name for name in vars(candidates[0]) if name not in SHARED_PARAMS]
+    shared = ("max_iter",) if isinstance(candidates[0], BoostingParams) else SHARED_PARAMS
+    names = [name for name in vars(candidates[0]) if name not in shared]
     groups: dict[str, list[int]] = {}
     for position, params in enumerate(candidates):
         groups.setdefault(repr([getattr(params, name) for name in names]), []).append(position)
@@ -65,6 +66,10 @@ def score_candidates(
                 ).metric(scoring)
                 for fold in folds[span]
             ]
+        elif isinstance(group[0], BoostingParams):
+            scores[positions, span.start] = boosted_scores(
+                ranked, cast(Any, group), folds[span.start], scoring, own_threads
+            )
         else:
             scores[positions, span] = shared_scores(
                 ranked, cast(Any, group), folds[span], scoring, own_threads
@@ -72,7 +77,7 @@ def score_candidates(
 
     folds_at_once = (
         1
-        if isinstance(candidates[0], ForestParams)
+        if isinstance(candidates[0], ForestParams | BoostingParams)
         else min(trees_a_batch(*ranked.ranks.shape), _FOLDS_AT_ONCE)
     )
     some_folds = spans(len(folds), math.ceil(len(folds) / folds_at_once))

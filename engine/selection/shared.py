@@ -15,11 +15,11 @@ from engine.arrays import Floats, Ints, Mask, offsets_of
 from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
 from engine.model.trees import Averages, Trees
-from engine.params import AnyTreeParams, ForestParams, Id3Params
+from engine.params import AnyTreeParams, BoostingParams, ForestParams, Id3Params
 from engine.predict import Predictor
 from engine.selection.metrics import ADDITIVE, Scores, from_mean_term, row_terms
 from engine.selection.splitting import Split
-from engine.train.fit import as_model, fit_trees
+from engine.train.fit import as_model, fit, fit_trees
 from engine.train.grow import grow
 from engine.train.prune import PRUNING_PARAMS, Pruner
 from engine.train.ranking import Ranked
@@ -58,6 +58,22 @@ def shared_scores(
         held_out = [folds[position].test for position in batch]
         scores[:, batch] = _scores_by_node(settings[batch[0]], trees, candidates, held_out, scoring, threads)
     return scores
+
+
+def boosted_scores(
+    ranked: Ranked, candidates: list[BoostingParams], fold: Split, scoring: str, threads: int
+) -> Floats:
+    """For candidates that differ only in `max_iter`: each is the first rounds of the longest."""
+    rounds = [each.max_iter for each in candidates]
+    model = fit(ranked, replace(candidates[0], max_iter=max(rounds)), fold.train, threads)
+    held_out, stages = ranked.examples.take(fold.test), sorted(set(rounds))
+    score_after = {
+        stage: Scores(held_out.target, outputs, held_out.classes, held_out.weights).metric(scoring)
+        for stage, outputs in zip(
+            stages, Predictor(model, threads).staged_outputs(held_out.values, stages), strict=True
+        )
+    }
+    return np.array([score_after[each] for each in rounds])
 
 
 def _loosest(candidates: list[AnyTreeParams]) -> AnyTreeParams:

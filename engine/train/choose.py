@@ -1,5 +1,6 @@
 """Finds each open node's best split. Kernels lay out the sums; NumPy scores them and chooses."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,9 @@ from engine.train.records import MEDIANS, SPLIT, TRIAL
 from engine.train.tally import FIRST_MEDIAN, FIRST_STAT, tally, tolerances_of
 from engine.train.workspace import BLOCK_SIZE, Workspace, run_with_workspaces
 
+# Fills a workspace's lines from the trials, starting at one. Returns how many lines, and the next trial.
+LineUp = Callable[[Records, int, Workspace], tuple[int, int]]
+
 
 def best_splits(batch: Batch, layer: Layer, pool: Ints, space: Workspace, threads: int) -> Splits:
     setting = batch.setting
@@ -31,20 +35,27 @@ def best_splits(batch: Batch, layer: Layer, pool: Ints, space: Workspace, thread
         trials,
     )
     trials = trials[:n_trials]
-    if threads == 1:
-        found = _search(batch, layer, trials, space)
+    parts = [trials] if threads == 1 else _shares_of_work(layer, trials, threads)
+    apart = setting.multiway or layer.open_samples * setting.n_drawn > CONTEST_CELLS
+    return best_of_trials(batch, layer, parts, partial(_line_up_samples, batch, layer), space, apart)
+
+
+def best_of_trials(
+    batch: Batch, layer: Layer, parts: list[Records], lines: LineUp, space: Workspace, apart: bool
+) -> Splits:
+    """Each part of the trials gets a thread. `apart` says that a node may have several contests."""
+    if len(parts) == 1:
+        found = _search(batch, layer, lines, parts[0], space)
     else:
-        parts = run_with_workspaces(
-            partial(_search, batch, layer), _shares_of_work(layer, trials, threads), space, threads
-        )
-        found = [splits for part in parts for splits in part]
+        by_part = run_with_workspaces(partial(_search, batch, layer, lines), parts, space, len(parts))
+        found = [splits for part in by_part for splits in part]
     if not found:
         return NO_SPLITS
     splits, levels = found[0] if len(found) == 1 else _joined(found)
 
-    if len(splits) > 1 and (setting.multiway or layer.open_samples * setting.n_drawn > CONTEST_CELLS):
+    if len(splits) > 1 and apart:
         splits = _best_of_each_node(batch, layer, Splits(splits, levels))
-    if setting.directions is not None:
+    if batch.setting.directions is not None:
         splits = splits[splits["score"] > -np.inf]
     return Splits(splits, levels)
 
@@ -75,30 +86,38 @@ def _best_of_each_node(batch: Batch, layer: Layer, found: Splits) -> Records:
     return splits.take(first_best(scores, starts, sizes, tolerances))
 
 
-def _search(batch: Batch, layer: Layer, trials: Records, space: Workspace) -> list[Splits]:
+def _line_up_samples(
+    batch: Batch, layer: Layer, trials: Records, first: int, space: Workspace
+) -> tuple[int, int]:
+    setting = batch.setting
+    n_lines = line_up(
+        setting.rules,
+        setting.features,
+        layer.nodes,
+        batch.samples,
+        setting.ranked.ranks,
+        batch.keys,
+        setting.values,
+        trials,
+        first,
+        BLOCK_SIZE,
+        space.for_line_up,
+        space.entries,
+        space.lines,
+    )
+    return n_lines, first + n_lines
+
+
+def _search(batch: Batch, layer: Layer, lines: LineUp, trials: Records, space: Workspace) -> list[Splits]:
     """The winner of each contest among `trials`, a block at a time."""
     setting, nodes, samples = batch.setting, layer.nodes, batch.samples
     rules, features = setting.rules, setting.features
     found = []
     done = 0
     while done < len(trials):
-        n_lines = line_up(
-            rules,
-            features,
-            nodes,
-            samples,
-            setting.ranked.ranks,
-            batch.keys,
-            setting.values,
-            trials,
-            done,
-            BLOCK_SIZE,
-            space.for_line_up,
-            space.entries,
-            space.lines,
-        )
+        n_lines, next_trial = lines(trials, done, space)
         runs = space.lines[:n_lines]
-        if setting.needs_arranging:
+        if setting.needs_arranging and n_lines:
             n_runs = arrange(
                 rules, features, nodes, samples, trials, runs, space.for_arrange, space.entries, space.runs
             )
@@ -106,7 +125,7 @@ def _search(batch: Batch, layer: Layer, trials: Records, space: Workspace) -> li
                 space.make_room(2 * len(space.entries))
                 continue
             runs = space.runs[:n_runs]
-        done += n_lines
+        done = next_trial
         if setting.multiway:
             on_levels = setting.ranked.categorical[trials["feature"][runs["trial"]]]
             found.append(multiway.level_splits(setting, trials, runs[on_levels], space.entries))

@@ -21,6 +21,7 @@ class Criterion(NamedTuple):
     name: str  # of the impurity
     tally: int
     score: Callable[[Floats, Floats, Floats], Floats]  # weights, statistics, and room for the result
+    penalty: float = 0.0  # added to a side's weight, to draw its value toward 0
 
 
 def criterion_for(name: str, n_classes: int) -> Criterion:
@@ -35,6 +36,19 @@ def criterion_for(name: str, n_classes: int) -> Criterion:
     if n_classes <= 2:
         return Criterion("entropy", records.TWO_CLASSES, _two_class_entropy)
     return Criterion("entropy", records.CLASS_LOGS, _entropy)
+
+
+def gradient_criterion(l2: float, monotonic: bool) -> Criterion:
+    """For boosting, where a weight is a sum of curvatures and a statistic one of residuals."""
+    if not l2:
+        return Criterion(
+            "residual_variance", records.GRADIENTS if monotonic else records.SQUARES, _squared_error
+        )
+
+    def penalised(weights: Floats, sums: Floats, out: Floats) -> Floats:
+        return _squared_error(np.add(weights, l2, out), sums, out)
+
+    return Criterion("residual_variance", records.GRADIENTS, penalised, l2)
 
 
 def x_log_x(values: Floats) -> Floats:

@@ -1,15 +1,16 @@
 """From ranked rows and parameters to a model."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import cast
 
 from engine.arrays import Ints
 from engine.data.examples import Examples
 from engine.model.model import Linear, Model
 from engine.model.trees import Trees, joined
-from engine.params import PARAMS, AnyTreeParams, ForestParams, LogisticParams, Params
+from engine.params import PARAMS, AnyTreeParams, BoostingParams, ForestParams, LogisticParams, Params
 from engine.threads import run_each, spans
+from engine.train.boost.fit import fit_boosted
 from engine.train.grow import Progress, grow
 from engine.train.logistic import fit_logistic
 from engine.train.prune import prune
@@ -33,6 +34,9 @@ def fit(
     """Trains on `rows`, by default all. A ccp_alpha of "cv" must have been settled first."""
     if isinstance(params, LogisticParams):
         return as_model(ranked.examples, params, fit_logistic(ranked.examples, rows, params, progress))
+    if isinstance(params, BoostingParams):
+        trees, boosting = fit_boosted(ranked, rows, params, threads, progress)
+        return replace(as_model(ranked.examples, params, trees), boosting=boosting)
     setting = Setting.of(ranked, rows, cast(AnyTreeParams, params))
     return as_model(ranked.examples, params, fit_trees(setting, threads, progress))
 

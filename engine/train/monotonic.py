@@ -6,6 +6,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, Mask, Records
 from engine.model.trees import PRESENT
 from engine.train import records
+from engine.train.criteria import Criterion
 from engine.train.frontier import Batch, Layer
 from engine.train.tally import FIRST_MEDIAN, FIRST_STAT
 
@@ -17,7 +18,7 @@ def forbidden_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, c
     assert setting.directions is not None and layer.bounds is not None
     tried = trials[runs["trial"]]
     node = tried["node"].repeat(runs["n_cuts"])
-    first, second = sides = _side_values(setting.criterion.tally, layer.nodes, node, cuts)
+    first, second = sides = _side_values(setting.criterion, layer.nodes, node, cuts)
     low, high = layer.bounds[:, node]
     direction = setting.directions[tried["feature"]].repeat(runs["n_cuts"])
     # A value on its bound may round to just beyond it. `bound_children` pulls it back.
@@ -49,12 +50,25 @@ def child_bounds(bounds: Floats, directions: Ints, thresholds: Floats, child_val
     return bounds
 
 
-def _side_values(tally: int, nodes: Records, node: Ints, cuts: Floats) -> Floats:
+def hold_in_order(nodes: Records, directions: Ints, values: Floats) -> None:
+    """Bounds the `values` of one finished tree's nodes, which are in breadth-first order."""
+    bounds, level = np.array([[-np.inf], [np.inf]]), slice(0, 1)
+    while (branches := nodes["n_children"][level] > 0).any():
+        split = nodes[level][branches]
+        level = slice(level.stop, level.stop + 2 * len(split))
+        bounds = child_bounds(
+            bounds[:, branches], directions[split["feature"]], split["threshold"], values[level]
+        )
+        values[level] = values[level].clip(*bounds)
+
+
+def _side_values(criterion: Criterion, nodes: Records, node: Ints, cuts: Floats) -> Floats:
     """What each side of each cut would predict, undoing what `summary` did to the targets."""
+    tally = criterion.tally
     if tally == records.MEDIANS:
         return cuts[FIRST_MEDIAN:]
-    means: Floats = cuts[FIRST_STAT:FIRST_MEDIAN] / cuts[:FIRST_STAT]
-    if tally == records.TWO_CLASSES:
+    means: Floats = cuts[FIRST_STAT:FIRST_MEDIAN] / (cuts[:FIRST_STAT] + criterion.penalty)
+    if tally in (records.TWO_CLASSES, records.GRADIENTS):
         return means
     centre = nodes["value"][node]
     if tally == records.POISSON:

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def _record(**fields: str) -> np.dtype[np.void]:
+def record(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
@@ -12,9 +12,10 @@ TIE = 1e-12
 
 # What a criterion needs added up.
 SQUARES, POISSON, MEDIANS, TWO_CLASSES, CLASS_SQUARES, CLASS_LOGS = range(6)
+GRADIENTS = -1  # sums as for SQUARES, but not centred, and no cut can be ruled out unscored
 
 # What holds for a whole growth.
-RULES = _record(
+RULES = record(
     tally="i4",
     n_drawn="i4",  # features a node
     max_depth="i4",
@@ -29,7 +30,7 @@ RULES = _record(
     whole_weights="?",
 )
 
-FEATURE = _record(
+FEATURE = record(
     missing_rank="u4",  # the number of distinct values, since missing ranks last
     presorted="i4",  # its row of the presorted keys, or -1
     categorical="?",
@@ -37,7 +38,7 @@ FEATURE = _record(
 )
 
 # A row in one tree. A node's samples are adjacent, and in order of class (of target, for medians).
-SAMPLE = _record(
+SAMPLE = record(
     row="u4",
     slot="u4",  # its class, numbered among those in its node
     weight="f8",
@@ -45,7 +46,7 @@ SAMPLE = _record(
     tallied="f8",  # the target as the tally takes it, which `summary` sets anew for each node
 )
 
-NODE = _record(
+NODE = record(
     start="u4",  # its samples
     stop="u4",
     tree="i4",
@@ -68,11 +69,11 @@ NODE = _record(
     open="?",
 )
 
-CLASS_COUNT = _record(code="i4", weight="f8")
-LEVEL = _record(code="i4", child="i4")
+CLASS_COUNT = record(code="i4", weight="f8")
+LEVEL = record(code="i4", child="i4")
 
 # One feature at one node. The cuts of a contest's trials are compared in one pass.
-TRIAL = _record(
+TRIAL = record(
     node="u4",
     feature="u4",
     contest="u4",
@@ -81,10 +82,10 @@ TRIAL = _record(
 )
 
 # One sample, or several that no cut can tell apart. `count` is kept only where it is read.
-ENTRY = _record(rank="u4", count="u4", weight="f8", tallied="f8")
+ENTRY = record(rank="u4", count="u4", weight="f8", tallied="f8")
 
 # A trial's entries in one order; a cut sends those before it to the first child.
-RUN = _record(
+RUN = record(
     trial="u4",
     start="u4",
     stop="u4",
@@ -94,7 +95,7 @@ RUN = _record(
     handicap="f8",  # the score that its many levels would gain by chance
 )
 
-SPLIT = _record(
+SPLIT = record(
     node="u4",
     feature="u4",
     last_rank="u4",  # the last that goes to the first child

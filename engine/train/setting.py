@@ -56,7 +56,7 @@ class Setting:
         criterion = criterion_for(params.criterion, len(examples.classes or ()))
         rows, weights = weighted_rows(examples, rows, params)
         if criterion.tally == records.POISSON:
-            _check_counts(examples.target[rows])
+            check_counts(examples.target[rows])
         if examples.classes or criterion.tally == records.MEDIANS:
             order = _order_by_target(examples, rows)
             rows, weights = rows[order], None if weights is None else weights[order]
@@ -192,7 +192,7 @@ def _bootstrap_size(params: AnyTreeParams, n_rows: int) -> int | None:
     return params.max_samples or n_rows
 
 
-def _check_counts(target: Floats) -> None:
+def check_counts(target: Floats) -> None:
     if target.min() < 0 or not target.any():
-        message = "criterion 'poisson' needs targets of 0 or more, not all 0. Use squared_error."
+        message = "'poisson' needs targets of 0 or more, not all 0. Use squared_error."
         raise InputError("invalid_target", message)
