@@ -1,14 +1,14 @@
 """Processor instructions that Numba has no name for. Only kernels can call them."""
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
-intrinsic: Any = _intrinsic
+intrinsic: Callable[[Any], Any] = _intrinsic
 HAS_PAUSE = platform.machine().lower() in ("x86_64", "amd64")
 
 _I32 = ir.IntType(32)
@@ -23,7 +23,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 def _call(builder: Any, name: str, *arguments: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    builder.call(builder.module.declare_intrinsic(name, fnty=kind), arguments)
 
 
 @intrinsic
@@ -71,7 +71,9 @@ def pause(_: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), ir.IntType(8).as_pointer()
+        )
         reading, into_every_cache, data = _I32(0), _I32(3), _I32(1)
         _call(builder, "llvm.prefetch.p0", address, reading, into_every_cache, data)
 

@@ -10,7 +10,15 @@ from app.datasets.service import find_dataset, load_table
 from app.errors import NotFoundError
 from app.models.columns import choose_features
 from app.models.labelled import Labelled, labelled_rows
-from app.models.schemas import CrossValidationOptions, FeatureSummary, HoldoutOptions, ModelRequest, Recipe
+from app.models.limits import check_size
+from app.models.schemas import (
+    CrossValidationOptions,
+    FeatureSummary,
+    HoldoutOptions,
+    ModelRequest,
+    Recipe,
+    ThresholdOptions,
+)
 from app.settings import Settings
 from app.storage.database import Database
 from app.tables import find_column
@@ -23,6 +31,7 @@ from engine.params import make_params
 from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds, Holdout
 from engine.selection.splitting import fold_rows, set_aside
+from engine.selection.thresholds import ThresholdGoal, check_threshold
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,12 @@ def plan_training(database: Database, settings: Settings, request: ModelRequest)
         params=asdict(make_params(request.algorithm, params, features, classes)),
         holdout=request.holdout and _settled(request.holdout, rows.task),
         cv=request.cv and _with_scoring(request.cv, rows.task),
+        threshold=None if isinstance(request.threshold, ThresholdOptions) else request.threshold,
+        threshold_goal=request.threshold if isinstance(request.threshold, ThresholdOptions) else None,
     )
+    check_size(settings, recipe.algorithm, recipe.params, len(classes) if classes else None)
+    if (threshold := threshold_of(recipe)) is not None:
+        check_threshold(threshold, None if classes is None else tuple(classes))
     _check_splits(recipe, len(rows.target))
     return Plan(recipe, features, rows.notices + notices)
 
@@ -78,12 +92,16 @@ def folds_of(recipe: Recipe) -> Folds | None:
     return Folds(**recipe.cv.model_dump(exclude={"scoring"})) if recipe.cv else None
 
 
+def threshold_of(recipe: Recipe) -> float | ThresholdGoal | None:
+    return ThresholdGoal(**recipe.threshold_goal.model_dump()) if recipe.threshold_goal else recipe.threshold
+
+
 def _check_splits(recipe: Recipe, n_rows: int) -> None:
     """Has the engine deal out blank rows, so that it refuses now what it would refuse in the worker."""
     blank = Examples((), np.empty((n_rows, 0)), np.zeros(n_rows), classes=None, weights=None)
     training = set_aside(blank, holdout_of(recipe)).train
-    if folds := folds_of(recipe):
-        fold_rows(training, folds)
+    if recipe.cv or recipe.threshold_goal:
+        fold_rows(training, folds_of(recipe) or Folds())
 
 
 def _classes(rows: Labelled, max_classes: int) -> list[Label]:

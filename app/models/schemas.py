@@ -22,6 +22,7 @@ from app.tables import TableFormat
 from engine.data.columns import ColumnType, Label, Task
 from engine.params import PARAMS, Checked
 from engine.selection.plans import Folds, Holdout
+from engine.selection.thresholds import ThresholdMetric
 
 
 def _check_name(name: str) -> str:
@@ -76,6 +77,18 @@ class CrossValidationOptions(Body):
         return self
 
 
+class ThresholdOptions(Body):
+    """What to choose a threshold for, on cross-validated predictions. Give `metric` or `costs`."""
+
+    metric: ThresholdMetric | None = None
+    positive: Label | None = Field(
+        default=None, description="The class whose `f1` counts; by default the second."
+    )
+    costs: list[list[float]] | None = Field(
+        default=None, description="Of each outcome: true classes down and predicted ones across."
+    )
+
+
 class ModelRequest(Body):
     dataset_id: Key = Field(description="A dataset's id, or a name for the newest dataset of that name.")
     target: str = Field(description="The column to predict.")
@@ -89,6 +102,9 @@ class ModelRequest(Body):
     class_names: dict[str, str] = Field(default={}, description="Display names, by class label.")
     holdout: HoldoutOptions | None = Field(default=HoldoutOptions(), description="null trains on every row.")
     cv: CrossValidationOptions | None = Field(default=None, description="Runs on the training part.")
+    threshold: Annotated[float, Field(ge=0, le=1)] | ThresholdOptions | None = Field(
+        default=None, description="Of two classes, the second is predicted from this probability up."
+    )
 
     @field_validator("params", "ignore", "class_names", "cv", mode="before")
     @classmethod
@@ -122,6 +138,8 @@ class Recipe(BaseModel):
     params: dict[str, Any]
     holdout: HoldoutOptions | None
     cv: CrossValidationOptions | None
+    threshold: float | None = Field(default=None, description="null predicts the likeliest class.")
+    threshold_goal: ThresholdOptions | None = Field(default=None, description="What it was chosen for.")
 
 
 class ModelMetadata(BaseModel):
@@ -149,7 +167,7 @@ class ModelReply(Recipe, JobState, ModelIdentity):
     aliases: list[str]
     created_at: datetime
     metrics: dict[str, Any] | None = Field(
-        description="`train`, and `test`, `oob` and `cv` where they apply."
+        description="`train`; `test`, `oob` and `cv` where they apply; boosting adds `learning_curve`."
     )
     coefficients: list[dict[str, Any]] | None = Field(
         description="For `logistic`: class, intercept and terms."

@@ -10,12 +10,14 @@ from app.datasets.service import find_dataset, load_table
 from app.errors import ConflictError, NotFoundError
 from app.jobs import service as jobs
 from app.jobs.worker import Progress
+from app.models.cluster import connect
 from app.models.labelled import labelled_rows
 from app.models.leaks import leak_notices
-from app.models.planning import folds_of, holdout_of
+from app.models.planning import folds_of, holdout_of, threshold_of
 from app.models.schemas import ModelMetadata, Recipe
 from app.models.service import promote_if_first
 from app.schemas import as_messages
+from app.settings import Settings
 from app.storage.blobs import write_blob
 from app.storage.database import Database
 from app.storage.tables import ModelRow
@@ -51,16 +53,19 @@ def fit(
     """With `candidates`, the best of them is fitted."""
     recipe = Recipe.model_validate(model_of(database, attempt).recipe)
     examples, metadata, leaks = _prepare(training_table(database, recipe.dataset_id), recipe)
-    outcome = run_experiment(
-        examples,
-        recipe.algorithm,
-        recipe.params,
-        holdout=holdout_of(recipe),
-        cv=folds_of(recipe),
-        candidates=candidates,
-        scoring=recipe.cv.scoring if recipe.cv else None,
-        progress=report,
-    )
+    with connect(Settings().dask_scheduler) as cluster:
+        outcome = run_experiment(
+            examples,
+            recipe.algorithm,
+            recipe.params,
+            holdout=holdout_of(recipe),
+            cv=folds_of(recipe),
+            candidates=candidates,
+            scoring=recipe.cv.scoring if recipe.cv else None,
+            threshold=threshold_of(recipe),
+            cluster=cluster,
+            progress=report,
+        )
     blob_id = write_blob(database, dumps(replace(outcome.model, metadata=metadata.model_dump(mode="json"))))
     return Trained(outcome, blob_id, [*leaks, *outcome.notices])
 
@@ -70,7 +75,7 @@ def publish(session: Session, attempt: jobs.Attempt, trained: Trained) -> None:
     model = trained.outcome.model
     row = session.get_one(ModelRow, attempt.payload["model_id"])
     row.blob_id = trained.blob_id
-    row.recipe = row.recipe | {"params": model.params}  # with what a search or "cv" chose
+    row.recipe = row.recipe | {"params": model.params, "threshold": model.threshold}  # as chosen
     row.metrics = trained.outcome.metrics
     row.coefficients = coefficients(model)
     row.warnings = row.warnings + as_messages(trained.notices)

@@ -16,11 +16,12 @@ from engine.selection.out_of_bag import OutOfBag, trial_calibration
 from engine.selection.plans import Folds, Holdout
 from engine.selection.search import Ranking, pruning_steps, rank, score_candidates
 from engine.selection.splitting import fold_rows, set_aside
-from engine.selection.validation import cross_validate, scores_on
+from engine.selection.thresholds import ThresholdGoal, check_threshold
+from engine.selection.validation import choose_threshold, cross_validate, scores_on
 from engine.threads import thread_count
 from engine.train.fit import fit
 from engine.train.grow import Progress
-from engine.train.ranking import Ranked
+from engine.train.ranking import Cluster, Ranked
 
 _COVERAGES = (0.5, 0.8, 0.9, 0.95)
 
@@ -42,7 +43,9 @@ def run_experiment(
     cv: Folds | None = None,
     candidates: Sequence[Mapping[str, Any]] | None = None,
     scoring: str | None = None,
+    threshold: float | ThresholdGoal | None = None,
     n_jobs: int | None = None,
+    cluster: Cluster | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
     """With `candidates`, each is tried on top of `params`, and the winner is the one that is fitted.
@@ -51,6 +54,8 @@ def run_experiment(
     """
     train, test, notices = set_aside(examples, holdout)
     scoring = check_scoring(scoring, train.task)
+    if threshold is not None:
+        check_threshold(threshold, train.classes)
     # One seed for all candidates, even where it is drawn afresh.
     first = make_params(algorithm, {**params, **(candidates or [{}])[0]}, train.features, train.classes)
     params = {**params, "random_state": first.random_state}
@@ -63,10 +68,12 @@ def run_experiment(
     if chooses_alpha and candidates:
         raise InputError("invalid_parameter", "A search cannot take ccp_alpha 'cv'. Search over its values.")
     chooses = bool(chooses_alpha or candidates)
-    folds, fold_notices = fold_rows(train, cv or Folds()) if cv or chooses else ([], [])
-    choosing, validating, fitting = _stages(progress, 3 * len(folds) * chooses, len(folds) * bool(cv), 1.2)
+    tunes = isinstance(threshold, ThresholdGoal)
+    folds, fold_notices = fold_rows(train, cv or Folds()) if cv or chooses or tunes else ([], [])
+    fits = (len(folds) * each for each in (3 * chooses, tunes, bool(cv)))
+    choosing, tuning, validating, fitting = _stages(progress, *fits, 1.2)
 
-    ranked = Ranked.of(train, threads)
+    ranked = Ranked.of(train, threads, cluster)
     chosen, ranking = checked[0], None
     if candidates:
         ranking = rank(
@@ -78,16 +85,21 @@ def run_experiment(
         chosen = replace(
             unpruned, ccp_alpha=pruning_steps(ranked, unpruned, folds, scoring, threads, choosing)[1]
         )
-    validation = {"cv": cross_validate(ranked, chosen, folds, scoring, threads, validating)} if cv else {}
-
-    predictor = Predictor(fit(ranked, chosen, None, threads, fitting), threads)
-    metrics: dict[str, Any] = {"train": scores_on(predictor, train).report()} | _measure_forest(
-        ranked, chosen, predictor, threads
+    if isinstance(threshold, ThresholdGoal):
+        threshold = choose_threshold(ranked, chosen, folds, threshold, threads, tuning)
+    threshold = None if threshold is None else float(threshold)
+    validation = (
+        {"cv": cross_validate(ranked, chosen, folds, scoring, threads, validating, threshold)} if cv else {}
     )
+
+    predictor = Predictor(replace(fit(ranked, chosen, None, threads, fitting), threshold=threshold), threads)
+    metrics: dict[str, Any] = {
+        "train": scores_on(predictor, train).report(curves=not test)
+    } | _measure_forest(ranked, chosen, predictor, threads)
     if predictor.model.boosting:
         metrics["learning_curve"] = predictor.model.boosting.learning_curve
     if test:
-        metrics["test"] = scores_on(predictor, test).report() | _interval_coverage(predictor, test)
+        metrics["test"] = scores_on(predictor, test).report(curves=True) | _interval_coverage(predictor, test)
     notices = list(dict.fromkeys([*notices, *fold_notices, *_untrained_classes(train)]))
     return Outcome(predictor.model, metrics | validation, notices, ranking)
 
@@ -114,7 +126,7 @@ def _measure_forest(ranked: Ranked, params: Params, predictor: Predictor, thread
     if regression:
         calibration = bag.calibration() if bag else trial_calibration(ranked, params, threads)
         predictor.model = replace(predictor.model, calibration=calibration)
-    scores = bag.scores() if bag and params.oob_score else None
+    scores = bag.scores(predictor.model.threshold) if bag and params.oob_score else None
     return {"oob": scores.report()} if scores else {}
 
 

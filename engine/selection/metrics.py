@@ -12,6 +12,8 @@ from engine.data.examples import MAX_TARGET, check_numbers, check_weights, one_a
 from engine.errors import InputError
 from engine.model.model import Model
 from engine.predict import Predictor
+from engine.predict.predictor import decide
+from engine.selection.thresholds import Sweep
 
 _AVERAGED = [
     f"{rate}_{average}" for rate in ("precision", "recall", "f1") for average in ("macro", "weighted")
@@ -45,7 +47,7 @@ def check_scoring(scoring: str | None, task: Task) -> str:
 
 def evaluate(model: Model, values: Floats, labels: Any, weights: Any = None) -> dict[str, Any]:
     """Every metric of a model on encoded rows and their labels."""
-    return judge(Predictor(model), values, labels, weights).report()
+    return judge(Predictor(model), values, labels, weights).report(curves=True)
 
 
 def judge(predictor: Predictor, values: Floats, labels: Any, weights: Any = None) -> "Scores":
@@ -59,15 +61,14 @@ def judge(predictor: Predictor, values: Floats, labels: Any, weights: Any = None
         return Scores(check_numbers(labels, "target", -MAX_TARGET, MAX_TARGET), outputs, None, weights)
     positions = {label: position for position, label in enumerate(classes)}
     target = np.array([positions.setdefault(label, len(positions)) for label in labels.tolist()], np.float64)
-    return Scores(
-        target, np.pad(outputs, ((0, 0), (0, len(positions) - len(classes)))), tuple(positions), weights
-    )
+    outputs = np.pad(outputs, ((0, 0), (0, len(positions) - len(classes))))
+    return Scores(target, outputs, tuple(positions), weights, predictor.model.threshold)
 
 
-def row_terms(metric: str, target: Floats, outputs: Floats) -> Floats:
+def row_terms(metric: str, target: Floats, outputs: Floats, threshold: float | None = None) -> Floats:
     """What each row adds to one of the `ADDITIVE` metrics."""
     if metric == "accuracy":
-        return np.asarray(outputs.argmax(axis=1) == target, np.float64)
+        return np.asarray(decide(outputs, threshold) == target, np.float64)
     if metric == "log_loss":
         chances = outputs[np.arange(len(target)), target.astype(np.intp)]
         return np.asarray(-np.log(chances.clip(_EPSILON, 1 - _EPSILON)))
@@ -91,14 +92,22 @@ class Scores:
     """How well `outputs`, as a `Predictor` gives them, meet an encoded target."""
 
     def __init__(
-        self, target: Floats, outputs: Floats, classes: Sequence[Label] | None, weights: Floats | None
+        self,
+        target: Floats,
+        outputs: Floats,
+        classes: Sequence[Label] | None,
+        weights: Floats | None,
+        threshold: float | None = None,
     ) -> None:
+        self._threshold = threshold
         self._target, self._outputs, self._classes, self._weights = target, outputs, classes, weights
 
     def metric(self, name: str) -> float:
         """NaN where undefined."""
         if name in ADDITIVE:
-            mean = np.average(row_terms(name, self._target, self._outputs), weights=self._weights)
+            mean = np.average(
+                row_terms(name, self._target, self._outputs, self._threshold), weights=self._weights
+            )
             return float(from_mean_term(name, np.asarray(mean), self._target, self._weights))
         if name == "roc_auc":
             return self._roc_auc()
@@ -112,7 +121,8 @@ class Scores:
             )
         )
 
-    def report(self) -> dict[str, Any]:
+    def report(self, curves: bool = False) -> dict[str, Any]:
+        """Only two classes have `curves`."""
         task: Task = "regression" if self._classes is None else "classification"
         report: dict[str, Any] = {"n_rows": len(self._target)}
         report |= {name: finite_or_none(self.metric(name)) for name in METRICS[task]}
@@ -121,13 +131,15 @@ class Scores:
             rows = zip(self._classes, *(column.tolist() for column in columns.values()), strict=True)
             report["confusion_matrix"] = self._confusion.tolist()
             report["per_class"] = [dict(zip(("class", *columns), row, strict=True)) for row in rows]
+        if curves and len(self._classes or ()) == 2:
+            report |= Sweep(self._outputs[:, 1], self._target == 1, self._weights).curves()
         return report
 
     @cached_property
     def _confusion(self) -> Any:
         """True classes down, predicted ones across."""
         size = self._outputs.shape[1]
-        cells = self._target.astype(np.intp) * size + self._outputs.argmax(axis=1)
+        cells = self._target.astype(np.intp) * size + decide(self._outputs, self._threshold)
         return np.bincount(cells, self._weights, size * size).reshape(size, size)
 
     @cached_property

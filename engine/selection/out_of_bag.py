@@ -43,10 +43,11 @@ class OutOfBag:
         outputs = sums[self.rows] / votes[self.rows, None]
         self.outputs: Floats = outputs[:, 0] if self._examples.classes is None else outputs
 
-    def scores(self) -> Scores | None:
+    def scores(self, threshold: float | None = None) -> Scores | None:
         examples, rows = self._examples, self.rows
         weights = None if examples.weights is None else examples.weights[rows]
-        return Scores(examples.target[rows], self.outputs, examples.classes, weights) if len(rows) else None
+        scores = Scores(examples.target[rows], self.outputs, examples.classes, weights, threshold)
+        return scores if len(rows) else None
 
     def calibration(self) -> Calibration | None:
         rows = _some_of(self.rows)

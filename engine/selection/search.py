@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,43 +55,32 @@ def score_candidates(
     groups: dict[str, list[int]] = {}
     for position, params in enumerate(candidates):
         groups.setdefault(repr([getattr(params, name) for name in names]), []).append(position)
-    scores = np.empty((len(candidates), len(folds)))
 
-    def score_group(task: tuple[list[int], slice], own_threads: int) -> None:
-        positions, span = task
-        group = [candidates[position] for position in positions]
-        if isinstance(group[0], LogisticParams):
-            scores[positions, span] = [
-                scores_on(
-                    Predictor(fit(ranked, group[0], fold.train)), ranked.examples.take(fold.test)
-                ).metric(scoring)
-                for fold in folds[span]
-            ]
-        elif isinstance(group[0], BoostingParams):
-            scores[positions, span.start] = boosted_scores(
-                ranked, cast(Any, group), folds[span.start], scoring, own_threads
-            )
-        else:
-            scores[positions, span] = shared_scores(
-                ranked, cast(Any, group), folds[span], scoring, own_threads
-            )
-
+    first = candidates[0]
+    grow_together = not isinstance(first, ForestParams | BoostingParams | LogisticParams)
     folds_at_once = (
-        1
-        if isinstance(candidates[0], ForestParams | BoostingParams)
-        else min(trees_a_batch(*ranked.ranks.shape), _FOLDS_AT_ONCE)
+        min(trees_a_batch(*ranked.ranks.shape), _FOLDS_AT_ONCE, len(folds)) if grow_together else 1
     )
     some_folds = spans(len(folds), math.ceil(len(folds) / folds_at_once))
-    tasks = [(positions, span) for positions in groups.values() for span in some_folds]
-    run_fits(
-        score_group,
-        tasks,
-        candidates[0],
-        ranked.ranks.size * min(folds_at_once, len(folds)),
-        threads,
-        progress,
-    )
+    places = [(positions, span) for positions in groups.values() for span in some_folds]
+    tasks = [([candidates[position] for position in positions], folds[span]) for positions, span in places]
+    cells_each = ranked.ranks.size * folds_at_once
+    by_task = run_fits(partial(_score_group, scoring), ranked, tasks, first, cells_each, threads, progress)
+    scores = np.empty((len(candidates), len(folds)))
+    for place, found in zip(places, by_task, strict=True):
+        scores[place] = found
     return scores
+
+
+def _score_group(scoring: str, ranked: Ranked, task: tuple[list[Any], list[Split]], threads: int) -> Floats:
+    """(candidates, folds), or what broadcasts to that. Only trees get more than one fold."""
+    group, folds = task
+    if isinstance(group[0], LogisticParams):
+        predictor = Predictor(fit(ranked, group[0], folds[0].train))
+        return np.array(scores_on(predictor, ranked.examples.take(folds[0].test)).metric(scoring))
+    if isinstance(group[0], BoostingParams):
+        return boosted_scores(ranked, group, folds[0], scoring, threads)[:, None]
+    return shared_scores(ranked, group, folds, scoring, threads)
 
 
 def rank(candidates: Sequence[Mapping[str, Any]], scores: Floats, scoring: str) -> Ranking:

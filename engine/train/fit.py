@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields, replace
+from functools import partial
 from typing import cast
 
 from engine.arrays import Ints
@@ -58,13 +59,32 @@ def fit_trees(setting: Setting, threads: int, progress: Progress | None = None) 
 
     finished: list[int] = []
 
-    def grow_batch(span: slice) -> Trees:
-        roots = [root_of(setting, tree) for tree in range(n_trees)[span]]
-        trees = prune(grow(setting, roots, max(1, threads // n_trees)), params, n_rows)
-        finished.append(len(roots))
+    def note(trees: range) -> None:
+        finished.append(len(trees))
         if progress:
             progress(sum(finished) / n_trees)
-        return trees
 
-    n_batches = threads * math.ceil(n_trees / trees_a_batch(setting.n_drawn, n_rows) / threads)
-    return joined(run_each(grow_batch, spans(n_trees, n_batches), threads))
+    def grow_here(trees: range) -> Trees:
+        grown = _grow_batch(setting, trees, max(1, threads // n_trees))
+        note(trees)
+        return grown
+
+    cluster = setting.ranked.cluster
+    cores = cluster.cores if cluster else threads
+    n_batches = cores * math.ceil(n_trees / trees_a_batch(setting.n_drawn, n_rows) / cores)
+    batches = [range(n_trees)[span] for span in spans(n_trees, n_batches)]
+    if cluster:
+        grow_there = partial(_grow_elsewhere, setting.given_rows, params)
+        return joined(cluster.map(grow_there, setting.ranked, batches, note))
+    return joined(run_each(grow_here, batches, threads))
+
+
+def _grow_batch(setting: Setting, trees: range, threads: int) -> Trees:
+    roots = [root_of(setting, tree) for tree in trees]
+    return prune(grow(setting, roots, threads), setting.params, len(setting.rows))
+
+
+def _grow_elsewhere(
+    rows: Ints | None, params: AnyTreeParams, ranked: Ranked, trees: range, threads: int
+) -> Trees:
+    return _grow_batch(Setting.of(ranked, rows, params), trees, threads)

@@ -1,18 +1,35 @@
 """Columns as ranks, made once for a table, so that growth is integer work and still exact."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from engine.arrays import Floats, Ints, Mask, for_kernel
 from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
-from engine.threads import run_each, spans
+from engine.threads import Item, Result, run_each, spans
 
 _CELLS_AT_ONCE = 2**18
 _CELLS_WORTH_A_THREAD = 30_000
+
+
+class Cluster(Protocol):
+    """Other machines, each of which gets the ranked table once."""
+
+    @property
+    def cores(self) -> int: ...
+
+    def map(
+        self,
+        work: Callable[["Ranked", Item, int], Result],
+        ranked: "Ranked",
+        items: Sequence[Item],
+        on_done: Callable[[Item], None],
+    ) -> list[Result]:
+        """`work` of the table, each item and the threads that it may use, in order. It must pickle."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +39,10 @@ class Ranked:
     missing_rank: Ints  # by feature: one past the last value's
     has_missing: Mask
     categorical: Mask
+    cluster: Cluster | None = None  # where forests, folds and candidates on this table are to run
 
     @classmethod
-    def of(cls, examples: Examples, threads: int) -> Self:
+    def of(cls, examples: Examples, threads: int, cluster: Cluster | None = None) -> Self:
         n_rows, n_features = examples.values.shape
         ranked = cls(
             examples,
@@ -32,6 +50,7 @@ class Ranked:
             np.array([len(feature.levels) for feature in examples.features]),
             np.empty(n_features, bool),
             np.array([feature.type == "category" for feature in examples.features]),
+            cluster,
         )
         cells = n_rows * n_features
         threads = threads if cells > _CELLS_WORTH_A_THREAD else 1

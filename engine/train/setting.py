@@ -36,6 +36,7 @@ class Setting:
     ranked: Ranked
     params: AnyTreeParams
     criterion: Criterion
+    given_rows: Ints | None  # what it was made from
     rows: Ints  # those that carry weight, in the order that samples keep
     weights: Floats | None  # of `rows`, class weights included
     n_draws: int | None  # of each bootstrap
@@ -54,6 +55,7 @@ class Setting:
     def of(cls, ranked: Ranked, rows: Ints | None, params: AnyTreeParams) -> Self:
         examples = ranked.examples
         criterion = criterion_for(params.criterion, len(examples.classes or ()))
+        given_rows = rows
         rows, weights = weighted_rows(examples, rows, params)
         if criterion.tally == records.POISSON:
             check_counts(examples.target[rows])
@@ -72,6 +74,7 @@ class Setting:
             ranked=ranked,
             params=params,
             criterion=criterion,
+            given_rows=given_rows,
             rows=rows,
             weights=weights,
             n_draws=n_draws,

@@ -29,6 +29,8 @@ for criterion in CRITERIA:
         params = {"criterion": criterion, "max_depth": 5, **extra}
         model = run_experiment(examples, algorithm, params, holdout=Holdout(), cv=Folds(2)).model
         node_splits(model, examples, Holdout(), 0, len(model.tree(0).n_children) - 1)
+    boosting = {"max_iter": 2, "early_stopping": True, "monotonic_cst": {"smooth": 1}, "max_features": 0.5}
+    run_experiment(examples, "gradient_boosting", boosting, holdout=Holdout(), cv=Folds(2))
 print(is_compiled(), sorted(compiled() - warm))
 """
 

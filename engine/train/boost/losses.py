@@ -28,7 +28,7 @@ class Loss:
     def baseline(self) -> Floats:
         """The best constant scores."""
         # Shifted, so that a constant target's mean is exact.
-        return self.target[:1] + np.average(self.target - self.target[0], weights=self.weights)
+        return np.array([self.target[0] + np.average(self.target - self.target[0], weights=self.weights)])
 
     def slopes(self, scores: Floats, residuals: Floats, curvatures: Floats) -> None:
         """Leaves `curvatures` alone if they are all 1."""
@@ -38,7 +38,7 @@ class Loss:
         return float(np.average(self._by_row(scores), weights=self.weights))
 
     def _by_row(self, scores: Floats) -> Floats:
-        return np.square(self.target - scores[0])
+        return np.asarray((self.target - scores[0]) ** 2)
 
 
 class Pinball(Loss):
@@ -66,7 +66,7 @@ class Pinball(Loss):
 
     def _by_row(self, scores: Floats) -> Floats:
         errors = self.target - scores[0]
-        return np.maximum(self.quantile * errors, (self.quantile - 1) * errors)
+        return np.asarray(np.maximum(self.quantile * errors, (self.quantile - 1) * errors))
 
 
 class Absolute(Pinball):

@@ -47,9 +47,7 @@ class BoostSetting:
         criterion = gradient_criterion(l2, tree.directions is not None)
         tree.rules["tally"], tree.rules["min_weight_leaf"] = criterion.tally, least
         tree.features["missing_rank"] = bins.missing_bin
-        tree = replace(
-            tree, criterion=criterion, needs_arranging=bins.has_missing or ranked.categorical.any()
-        )
+        tree = replace(tree, criterion=criterion, needs_arranging=bins.has_missing or any(ranked.categorical))
 
         limits = np.zeros(1, LIMITS)
         limits["max_splits"] = max(
