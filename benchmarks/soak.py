@@ -92,7 +92,12 @@ def predict_by_protocols(api: httpx.Client, _: int) -> None:
 def explain(api: httpx.Client, turn: int) -> None:
     for item in api.post(f"{LIVE}/explain", json=BATCH.slice(turn % 1000, 5).to_dicts()).json()["items"]:
         assert abs(item["base_value"] + sum(item["contributions"].values()) - item["output"]) < 1e-9
-    in_turn = ("rules", "importance?method=permutation", "partial-dependence?feature=a", "tree/nodes/0/splits")
+    in_turn = (
+        "rules",
+        "importance?method=permutation",
+        "partial-dependence?feature=a",
+        "tree/nodes/0/splits",
+    )
     api.get(f"{LIVE}/{in_turn[turn % len(in_turn)]}")
 
 
@@ -180,7 +185,10 @@ def main(seconds: Annotated[float, typer.Argument(min=1)] = 600) -> None:
     pids = list(dict.fromkeys(pid for period in periods for pid in period))
     heading("until", "server, MB", *(f"child {number}" for number in range(1, len(pids))))
     for number, period in enumerate(periods, 1):
-        row(f"{seconds * number / N_PERIODS:.0f} s", *(f"{period[p]:.0f}" if p in period else "" for p in pids))
+        row(
+            f"{seconds * number / N_PERIODS:.0f} s",
+            *(f"{period[p]:.0f}" if p in period else "" for p in pids),
+        )
     print(f"\nThe database ended at {database_mb:.1f} MB.")
     for name, (_, errors) in outcomes.items():
         for error, count in errors.most_common(5):

@@ -1,11 +1,12 @@
 """`namu key`"""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.operations import opened_to
 from app.errors import ServiceError
 
 if TYPE_CHECKING:
@@ -41,17 +42,12 @@ def remove(predict: Predict = False) -> None:
 @contextmanager
 def _stored_key(predict: bool) -> Iterator[tuple["Database", "Role"]]:
     from app.access.keys import VARIABLES, configured_keys
-    from app.server import _prepare_database, _read_settings
-    from app.storage.database import Database
+    from app.storage.migrate import migrate
 
     role: Role = "predict" if predict else "full"
-    try:
-        settings = _read_settings()
+    with opened_to("change the key") as (settings, database):
         if role in configured_keys(settings):
             raise ServiceError("key_in_settings", f"{VARIABLES[role]} sets it. Change that, and restart.")
-        _prepare_database(settings)
-        with closing(Database(settings.database_url)) as database:
-            yield database, role
-    except ServiceError as error:
-        typer.echo(f"Cannot change the key: {error}", err=True)
-        raise typer.Exit(1) from error
+        typer.echo(f"Database: {database.location}", err=True)  # the key alone goes to standard output
+        migrate(database)
+        yield database, role

@@ -1,11 +1,15 @@
 """Searches on the wire."""
 
+from dataclasses import fields
 from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from app.models.schemas import CrossValidationOptions, JobState, ModelRequest
+from engine.params import PARAMS
+
+MOST_PARAMS = max(len(fields(params)) for params in PARAMS.values())
 
 
 class SearchRequest(ModelRequest):
@@ -16,6 +20,7 @@ class SearchRequest(ModelRequest):
     scoring: str | None = Field(default=None, description="Short for `cv.scoring`.")
     space: dict[str, list[Any] | dict[str, Any]] = Field(
         min_length=1,
+        max_length=MOST_PARAMS,  # each range is spelt out before its name is checked
         description="For each parameter, a list of values or `{range: [start, stop, step]}`; a random search "
         "also takes `uniform`, `loguniform` and `randint`, each with `[low, high]`.",
     )

@@ -69,18 +69,22 @@ def test_params_are_typed_for_each_algorithm(api):
 
 
 def test_the_docs_page_loads_nothing_from_another_host(api):
-    page = api.get("/", follow_redirects=True).text
+    page = api.get("/docs").text
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert assets
     assert "//" not in page
     assert all(api.get(asset).status_code == 200 for asset in assets)
 
 
-def test_the_manual_names_every_route_and_setting(operations):
-    manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+def test_the_manual_names_every_route(operations):
+    manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
     assert [
         (method, path) for method, path, _ in operations if f"{method.upper()} {path}" not in manual
     ] == []
-    deployment = (ROOT / "docs" / "deployment.md").read_text(encoding="utf-8")
-    settings = {f"NAMU_{name.upper()}" for name in Settings.model_fields}
-    assert set(re.findall(r"^\| `(NAMU_\w+)`", deployment, re.MULTILINE)) == settings
+
+
+def test_the_manual_gives_every_setting_and_its_default():
+    manual = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    assert dict(re.findall(r"^\| `NAMU_(\w+)` \| `?(.*?)`? \|", manual, re.MULTILINE)) == {
+        name.upper(): str(field.default or "none") for name, field in Settings.model_fields.items()
+    }
