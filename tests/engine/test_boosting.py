@@ -183,7 +183,7 @@ def test_more_levels_than_bins_keep_the_common_ones():
 )
 def test_nothing_to_learn_gives_the_mean(table, target):
     examples = Examples.from_frame(np.array(table), np.array(target), "regression")
-    model = boosted(examples, early_stopping=True, min_samples_leaf=1)
+    model = boosted(examples, early_stopping=True, validation_fraction=None, min_samples_leaf=1)
     assert model.trees.tree_sizes.max() == 1
     assert outputs(model, examples.values)[0] == pytest.approx(np.mean(target), rel=1e-15)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.arrays import Ints, Records
 from engine.kernel import allocating_kernel, inlined, int64, kernel
-from engine.train.boost.records import OCCUPIED
+from engine.train.boost.records import LISTED
 from engine.train.records import TIE
 
 FEATURES_A_CONTEST = 128
@@ -62,9 +62,9 @@ def note_splits(state: Buds, features: Records, sides: Ints, found: Records, lev
         )
         missing_bin = features[split.feature].missing_rank
         if split.n_levels:
-            own_sides[:missing_bin] = 0
+            own_sides[:missing_bin] = split.missing_child == 1  # where levels that are not listed go
             for level in range(split.first_level, split.first_level + split.n_levels):
-                own_sides[levels[level].code] = OCCUPIED | levels[level].child
+                own_sides[levels[level].code] = LISTED | levels[level].child
         else:
             own_sides[: split.last_rank + 1] = 0
             own_sides[split.last_rank + 1 : missing_bin] = 1

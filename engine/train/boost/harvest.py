@@ -4,7 +4,7 @@ from engine.arrays import Ints, Records
 from engine.kernel import kernel
 from engine.model.trees import PRESENT
 from engine.train.boost.best_first import Buds
-from engine.train.boost.records import OCCUPIED
+from engine.train.boost.records import LISTED
 
 
 @kernel
@@ -40,7 +40,7 @@ def harvest(
         node.missing_child, node.first_level = split.missing_child, n_levels
         if features[split.feature].categorical:
             for cell in range(features[split.feature].missing_rank):
-                if sides[source, cell] & OCCUPIED:
+                if sides[source, cell] & LISTED:
                     levels[n_levels].code, levels[n_levels].child = (
                         codes[split.feature, cell],
                         sides[source, cell] & 1,

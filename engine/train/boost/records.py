@@ -51,8 +51,8 @@ JOB = record(
 )
 PLANT, SPLIT_ROWS, MERGE, SETTLE = range(4)
 
-# In `sides`, a bit beside the child's: the node has rows in that bin.
-OCCUPIED = 2
+# In `sides`, a bit beside the child's: the split lists that level.
+LISTED = 2
 
 
 class Rows(NamedTuple):
