@@ -128,7 +128,10 @@ def _recipe(model: Model, metadata: ModelMetadata, provenance: Provenance) -> Re
             holdout=provenance.holdout,
             cv=provenance.cv,
         )
-        holdout_of(recipe), folds_of(recipe), check_scoring(recipe.cv and recipe.cv.scoring, model.task)
+        # Each of these refuses a bad value.
+        holdout_of(recipe)
+        folds_of(recipe)
+        check_scoring(recipe.cv.scoring if recipe.cv else None, model.task)
     except InputError as error:
         raise damaged(error.message.rstrip(".")) from None
     return recipe

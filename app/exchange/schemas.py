@@ -11,7 +11,7 @@ from engine.data.columns import Feature
 from engine.model.format import dumps
 from engine.model.model import Linear, Model
 
-Format = Literal["namu"]
+Format = Literal["namu", "onnx", "sql", "python"]
 
 
 class Provenance(BaseModel):

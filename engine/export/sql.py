@@ -1,0 +1,154 @@
+"""A model as one SQL expression, the same text for SQLite and PostgreSQL.
+
+The expression is a subquery of one-row steps: it reads the columns, adds up the terms in the predictor's
+own order, so that classes tie just where they do there, and decides.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from engine.export import sql_values as sql
+from engine.export.sql_terms import Columns, TreeWriter, products
+from engine.export.sums import leaf_outputs, sums_of, trees_a_round
+from engine.model.model import Linear, Model
+from engine.model.trees import Trees
+from engine.predict.links import _LARGEST_EXPONENT, from_scores
+from engine.predict.predictor import decide
+
+MAX_CHARACTERS = 250_000_000
+MAX_COLUMNS = 1600  # PostgreSQL's limit
+_TERMS_A_STEP = 200  # each adds one to the expression's depth, which SQLite limits to 1000
+_LARGE = 500  # nodes, levels and coefficients
+# Keeps both databases from merging a step into the next, which would repeat its work for every use.
+_FENCE = "LIMIT 1 OFFSET 0"
+# A score this close to the best has the same exponential, and so the same probability.
+_SAME_ODDS = 2.0**-54
+
+
+def to_sql(model: Model) -> str:
+    """An expression over the feature columns that gives the label, or the value."""
+    body = model.body
+    size = body.coefficients.size if isinstance(body, Linear) else len(body.feature) + len(body.level_codes)
+    columns = Columns(model.features, size + sum(len(each.levels) for each in model.features) > _LARGE)
+    if isinstance(body, Trees) and len(body) == 1 and not model.boosting:
+        starts, steps, answer = [], [], _outside_jit(_lone_tree(model, columns), "one", columns)
+    else:
+        starts = sums_of(model).starts.tolist()
+        terms = products(model, columns) if isinstance(body, Linear) else _tree_terms(model, columns)
+        steps, answer = list(_sums(_within_limit(terms), columns)), _answer(model)
+
+    if len(columns.used) + len(starts) >= MAX_COLUMNS:
+        raise sql.refusal(f"its features and classes together need more than {MAX_COLUMNS:,} columns")
+    aliases = ["one", *columns.used.values()]
+    readings = [f"{_reading(columns, position)} AS {alias}" for position, alias in columns.used.items()]
+    first = [f"{sql.double(sql.number(start))} AS s{score}" for score, start in enumerate(starts)]
+    parts = ["(WITH step0 AS (SELECT 1 AS one", *(f",\n  {each}" for each in readings + first)]
+    for step, sums in enumerate(steps):
+        parts += [f"\n{_FENCE}),\nstep{step + 1} AS (SELECT {', '.join(aliases)}"]
+        parts += [piece for score, total in enumerate(sums) for piece in (",\n  ", total, f" AS s{score}")]
+        parts += [f"\nFROM step{step} "]
+    return "".join([*parts, f"\n{_FENCE})\nSELECT ", answer, f"\nFROM step{len(steps)})\n"])
+
+
+def _outside_jit(expression: str, anchor: str, columns: Columns) -> str:
+    """PostgreSQL would spend minutes compiling a long expression to machine code.
+
+    It never compiles the rows of a VALUES list, and prepares one just once if it holds a subquery on
+    a column, the `anchor`.
+    """
+    if not columns.large:
+        return expression
+    return f"(SELECT column1 FROM (VALUES ({expression}, (SELECT {anchor})), (NULL, NULL)) AS once LIMIT 1)"
+
+
+def _reading(columns: Columns, position: int) -> str:
+    feature, reading = columns.features[position], columns.reading(position)
+    return _outside_jit(reading, sql.column(feature), columns) if len(feature.levels) > _LARGE else reading
+
+
+def _lone_tree(model: Model, columns: Columns) -> str:
+    tree, writer = model.trees, TreeWriter(model, 0, columns)
+    leaves = tree.n_children == 0
+    outcomes = tree.outcomes.select(leaves)
+    if model.classes is None:
+        results = list(map(sql.number, outcomes.outputs()[:, 0].tolist()))
+    else:
+        labels = list(map(sql.label, model.classes))
+        results = [labels[each] for each in decide(outcomes.outputs(), model.threshold).tolist()]
+    case = writer.case(dict(zip(np.flatnonzero(leaves).tolist(), results, strict=True)), "NULL")
+    [[case]] = _within_limit(iter([[case]]))
+    return case if model.classes else sql.double(case)
+
+
+def _tree_terms(model: Model, columns: Columns) -> Iterator[list[str]]:
+    """For each tree, or each round of boosting, a term for each score."""
+    n_scores, turns = len(sums_of(model).starts), trees_a_round(model)
+    for first in range(0, len(model.trees), turns):
+        terms = ["0"] * n_scores
+        for index in range(first, first + turns):
+            results: defaultdict[int, dict[int, str]] = defaultdict(dict)
+            for leaf, score, amount in zip(
+                *(each.tolist() for each in leaf_outputs(model, index)), strict=True
+            ):
+                results[score][leaf] = sql.number(amount)
+            writer = TreeWriter(model, index, columns)
+            for score, by_leaf in results.items():
+                terms[score] = writer.case(by_leaf, "0")
+        yield terms
+
+
+def _within_limit(terms: Iterator[list[str]]) -> Iterator[list[str]]:
+    length = 0
+    for by_score in terms:
+        length += sum(map(len, by_score))
+        if length > MAX_CHARACTERS:
+            raise sql.refusal(f"it takes over {MAX_CHARACTERS // 10**6} MB of text, too much to parse")
+        yield by_score
+
+
+def _sums(terms: Iterator[list[str]], columns: Columns) -> Iterator[list[str]]:
+    """For each step, each score's running sum."""
+    while batch := list(islice(terms, _TERMS_A_STEP)):
+        yield [
+            _outside_jit("\n  + ".join([f"s{score}", *added]), "one", columns)
+            for score, added in enumerate(zip(*batch, strict=True))
+        ]
+
+
+def _answer(model: Model) -> str:
+    starts, link = sums_of(model)
+    divided = f" / {len(model.trees)}" if link == "mean" else ""
+    scores = [f"s{score}{divided}" for score in range(len(starts))]
+    if model.classes is None:
+        most = _LARGEST_EXPONENT  # PostgreSQL takes an underflow for an error too
+        bounded = f"CASE WHEN s0 > {most} THEN {most} WHEN s0 < -{most} THEN -{most} ELSE s0 END"
+        return f"EXP({bounded})" if link == "log" else scores[0]
+
+    labels = list(map(sql.label, model.classes))
+    if link == "logit" or model.threshold is not None:
+        least = _least_log_odds(model.threshold) if link == "logit" else model.threshold
+        return f"CASE WHEN {scores[-1]} >= {sql.number(least or 0.0)} THEN {labels[1]} ELSE {labels[0]} END"
+    rows = ", ".join(f"({score} + 0)" for score in scores)  # SQLite would not call a bare name column1
+    slack = sql.number(_SAME_ODDS) if link == "softmax" else 0
+    cases = "".join(
+        f"\n  WHEN MAX(column1) - {score} <= {slack} THEN {label}"
+        for score, label in zip(scores, labels, strict=True)
+    )
+    return f"(SELECT CASE{cases}\nEND FROM (VALUES {rows}) AS scores)"
+
+
+def _least_log_odds(threshold: float | None) -> float:
+    """The score from which the second class is predicted, to the last bit; SQLite may have no EXP."""
+
+    def is_second(score: float) -> bool:
+        return bool(decide(from_scores(np.array([[score]]), "logit"), threshold)[0])
+
+    low, high = -1000.0, 1000.0
+    if is_second(low):
+        return -float(np.finfo(np.float64).max)
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (low, middle) if is_second(middle) else (middle, high)
+    return high

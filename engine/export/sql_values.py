@@ -1,0 +1,89 @@
+"""Literals and column readings that mean the same in SQLite and in PostgreSQL."""
+
+import math
+import re
+from decimal import Decimal
+
+from engine.data.columns import Feature, Label
+from engine.errors import InputError
+
+# SQLite rounds a decimal twice, and so misreads one that lies nearly halfway between two doubles.
+_SAFE_SHARE_OF_GAP = 0.49
+# Further down, it scales by a power of ten that is itself rounded.
+_TINY, _LIFT = 1e-250, 2.0**300
+
+_BOOLEAN = (
+    "CASE WHEN LOWER({text}) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN 1 "
+    "WHEN LOWER({text}) IN ('0', '0.0', 'false', 'f', 'no', 'n') THEN 0 END"
+)
+# The two share no date function, but both can give a date as ISO text. Years start in March here, which
+# puts the leap day last.
+_MICROSECONDS = """(SELECT CAST(
+    (((year_ * 365 + year_ / 4 - year_ / 100 + year_ / 400 + (153 * month_ + 2) / 5 + day_ - 719469) * 1440
+      + CAST('0' || SUBSTR(iso, 12, 2) AS BIGINT) * 60 + CAST('0' || SUBSTR(iso, 15, 2) AS BIGINT)
+      - CASE SUBSTR(offset_, 1, 1) WHEN '-' THEN -1 ELSE 1 END
+      * (CAST('0' || SUBSTR(offset_, 2, 2) AS BIGINT) * 60 + CAST('0' || SUBSTR(offset_, 4, 2) AS BIGINT)))
+     * 60 + CAST('0' || SUBSTR(seconds, 2, 2) AS BIGINT)) * 1000000
+    + CAST(SUBSTR(SUBSTR(seconds, 5) || '000000', 1, 6) AS BIGINT) AS DOUBLE PRECISION)
+  FROM (SELECT iso, CAST(SUBSTR(iso, 9, 2) AS BIGINT) AS day_,
+      CAST(SUBSTR(iso, 1, 4) AS BIGINT) - (14 - CAST(SUBSTR(iso, 6, 2) AS BIGINT)) / 12 AS year_,
+      CAST(SUBSTR(iso, 6, 2) AS BIGINT) - 3 + (14 - CAST(SUBSTR(iso, 6, 2) AS BIGINT)) / 12 * 12 AS month_,
+      SUBSTR(SUBSTR(iso, 1, LENGTH(iso) - LENGTH(LTRIM(SUBSTR(iso, 17), ':.0123456789'))), 17) AS seconds,
+      REPLACE(LTRIM(SUBSTR(iso, 17), ':.0123456789'), ':', '') AS offset_
+    FROM (SELECT NULLIF({text}, '') AS iso) AS written) AS parts)"""
+
+
+def number(value: float) -> str:
+    """A literal that is read as exactly this double."""
+    if 0 < abs(value) < _TINY:
+        return f"({double(number(value * _LIFT))} / {number(_LIFT)})"
+    shortest = repr(value)
+    gap = math.ulp(math.nextafter(value, 0))
+    is_safe = abs(float(Decimal(shortest) - Decimal(value))) <= _SAFE_SHARE_OF_GAP * gap
+    return shortest if is_safe else f"{value:.17e}"
+
+
+def double(expression: str) -> str:
+    return f"CAST({expression} AS DOUBLE PRECISION)"
+
+
+def text(value: str, quote: str = "'") -> str:
+    if "\0" in value:
+        raise refusal(f"{value[:50]!r} holds a NUL character")
+    return quote + value.replace(quote, quote * 2) + quote
+
+
+def label(value: Label) -> str:
+    if isinstance(value, bool):
+        return f"(1 = {value:d})"  # SQLite would take TRUE for a column of that name
+    if isinstance(value, float):
+        return double(number(value))
+    return text(value) if isinstance(value, str) else str(value)
+
+
+def column(feature: Feature) -> str:
+    if not feature.name:
+        raise refusal("a feature has no name")
+    return text(feature.name, '"')
+
+
+def reading(feature: Feature) -> str:
+    """The column as the model takes it: a level's text or a number, and NULL where it is missing."""
+    as_text = f"CAST({column(feature)} AS TEXT)"
+    if feature.type == "number":
+        return f"CASE WHEN {as_text} NOT IN ('', 'NaN') THEN {double(column(feature))} END"
+    if any(level != level.strip(" ") for level in feature.levels):
+        return as_text
+    template = {"category": "{text}", "boolean": _BOOLEAN, "datetime": _MICROSECONDS}[feature.type]
+    return template.format(text=f"TRIM({as_text})")
+
+
+def spellings(feature: Feature, code: int) -> list[str]:
+    """The literals of a level. In a column of reals, SQLite spells the level 3 as 3.0."""
+    level = feature.levels[code]
+    is_whole = re.fullmatch("0|-?[1-9][0-9]*", level) and f"{level}.0" not in feature.codes
+    return [text(level), text(f"{level}.0")] if is_whole else [text(level)]
+
+
+def refusal(reason: str) -> InputError:
+    return InputError("not_exportable", f"SQL cannot hold this model: {reason}. Export it in another format.")
