@@ -40,14 +40,15 @@ def add_monitoring(app: "FastAPI") -> None:
     from app.monitoring.metrics import Metrics
     from app.monitoring.middleware import Monitor
     from app.predictions.observe import observers
+    from app.protocols.errors import ProtocolErrors
 
     capture_stray_output()
     resources = app.state.resources
     app.state.metrics = Metrics(resources.database, _shared_folder())
     observers.append(app.state.metrics.count_rows)
     app.include_router(routes.router)
-    # `add_middleware` would put it inside the layer that answers a failure with a 500.
-    stack = app.build_middleware_stack()
+    # `add_middleware` would put these inside the layer that answers a failure with a 500.
+    stack = ProtocolErrors(app.build_middleware_stack())
     app.middleware_stack = Monitor(stack, app.state.metrics, resources.settings.log_level)
 
 
