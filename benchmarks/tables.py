@@ -33,6 +33,9 @@ class Table(NamedTuple):
     target: Any
     regression: bool
 
+    def categories(self) -> list[int]:
+        return [position for position, kind in enumerate(self.frame.dtypes) if kind == pl.String]
+
     def as_numbers(self) -> Any:
         """Levels as integers, so that every library solves the same problem."""
         coded = self.frame.with_columns(pl.col(pl.String).rank("dense"))

@@ -32,6 +32,8 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
 
 def for_kernel(values: Floats) -> Floats:
     """In the one layout that kernels take. Any other, even read-only, would compile them again."""
+    if values.flags.carray and values.dtype == np.float64:  # `require` takes longer than a prediction
+        return values
     return np.require(values, np.float64, ("C", "A", "W"))
 
 

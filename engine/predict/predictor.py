@@ -18,6 +18,7 @@ from engine.threads import run_each, thread_count
 # Enough rows to repay fetching each tree into the cache, and few enough to stay there themselves.
 _CHUNK_ROWS = 32_768
 _CHUNK_CELLS = 2**20
+_ROWS_NEVER_CHUNKED = 16
 _VISITS_WORTH_A_THREAD = 20_000
 
 
@@ -137,7 +138,12 @@ class Predictor:
         )
 
     def _add_outputs(self, values: Floats, sums: Floats, trees: slice = EVERY_TREE) -> None:
-        self.by_chunk(lambda router, chunk, rows: router.add_outputs(chunk, sums[rows], trees=trees), values)
+        if self._router and len(values) <= _ROWS_NEVER_CHUNKED:  # sharing them out would take longer
+            self._router.add_outputs(for_kernel(self._checked(values)), sums, trees=trees)
+        else:
+            self.by_chunk(
+                lambda router, chunk, rows: router.add_outputs(chunk, sums[rows], trees=trees), values
+            )
 
     def _checked(self, values: Floats) -> Floats:
         if values.ndim != 2 or values.shape[1] != len(self.model.features):

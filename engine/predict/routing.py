@@ -1,7 +1,8 @@
 """Sending rows down trees.
 
 A block of rows steps through one tree together, so the processor overlaps their cache misses and
-has no branch to guess. Each node is packed into 16 bytes, next to its siblings.
+has no branch to guess. A few rows go one at a time, through a block of trees together. Each node is
+packed into 16 bytes, next to its siblings.
 """
 
 from typing import Any
@@ -26,6 +27,7 @@ _FIRST_IS_LEAF, _SECOND_IS_LEAF, _BY_LIST = 1, 2, 16
 _MISSING_SECOND, _BY_MASK = 1 << _MISSING_SECOND_BIT, 1 << _BY_MASK_BIT
 _MASK_LEVELS = 63  # a mask's last bit is the missing value's
 _BLOCK = 256
+_FEW_ROWS = 8
 
 _EVERY_ROW = np.empty((0, 0), np.uint8)
 EVERY_TREE = slice(None)
@@ -113,6 +115,9 @@ def walk(
 ) -> None:
     """Fills `leaves` or `sums`, whichever is not empty."""
     rows, moving, at = np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32)
+    if len(values) < _FEW_ROWS and len(sums) and not len(left_out):
+        _walk_across_trees(nodes, roots, lists, outputs, values, sums, moving, at)
+        return
     on_levels, gaps = len(lists[3]) > 0, False
     for value in values.flat:
         gaps |= value != value
@@ -128,29 +133,63 @@ def walk(
             while n_moving:
                 # A loop for each case, so that none pays for a test that it cannot need.
                 if on_levels:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, True)
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, True, False)
                 elif gaps:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, False)
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, False, False)
                 else:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False, False)
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False, False, False)
             if len(sums):
-                _add_outputs(nodes, outputs, rows[:count], at, sums[start:])
+                for row in rows[:count]:
+                    _add_leaf(nodes, outputs, at[row], sums[uint64(start) + row])
             else:
                 for row in range(count):
                     leaves[tree, start + row] = at[row]
 
 
 @inlined
+def _walk_across_trees(
+    nodes: Records,
+    roots: Ints,
+    lists: Any,
+    outputs: Any,
+    values: Floats,
+    sums: Floats,
+    moving: Ints,
+    at: Ints,
+) -> None:
+    for row in range(len(values)):
+        for start in range(0, len(roots), _BLOCK):
+            count, n_moving = min(len(roots) - start, _BLOCK), 0
+            for tree in range(count):
+                at[tree], moving[n_moving] = roots[start + tree], tree
+                n_moving += lists[0][at[tree]] != 0
+            while n_moving:
+                n_moving = _step(nodes, lists, values[row:], moving[:n_moving], at, True, True, True)
+            for tree in range(count):
+                _add_leaf(nodes, outputs, at[tree], sums[row])
+
+
+@inlined
 def _step(
-    nodes: Records, lists: Any, block: Floats, moving: Ints, at: Ints, gaps: bool, on_levels: bool
+    nodes: Records,
+    lists: Any,
+    block: Floats,
+    moving: Ints,
+    at: Ints,
+    gaps: bool,
+    on_levels: bool,
+    one_row: bool,
 ) -> int:
-    """Moves each row down one node, and keeps in `moving` those that are not yet at a leaf."""
+    """Moves each row down one node, and keeps in `moving` those that are not yet at a leaf.
+
+    With `one_row`, they are all the block's first, each in another tree.
+    """
     kept = uint64(0)
     for position in range(len(moving)):
         row = moving[position]
         node = nodes[at[row]]
         test = uint64(node.test)
-        value = block[row, test >> uint64(_FLAG_BITS)]
+        value = block[uint32(0) if one_row else row, test >> uint64(_FLAG_BITS)]
         child = uint64(value > node.number)
         if gaps:
             child |= uint64(value != value) & test >> uint64(_MISSING_SECOND_BIT)
@@ -180,11 +219,10 @@ def _listed_child(lists: Any, node: int, code: float) -> Any:
 
 
 @inlined
-def _add_outputs(nodes: Records, outputs: Any, rows: Ints, at: Ints, sums: Floats) -> None:
+def _add_leaf(nodes: Records, outputs: Any, index: int, sums: Floats) -> None:
     offsets, columns, amounts = outputs
-    for row in rows:
-        leaf = nodes[at[row]]
-        sums[row, leaf.link] += leaf.number
-        if leaf.test:
-            for output in range(offsets[at[row]] + 1, offsets[at[row] + 1]):
-                sums[row, columns[output]] += amounts[output]
+    leaf = nodes[index]
+    sums[leaf.link] += leaf.number
+    if leaf.test:
+        for output in range(offsets[index] + 1, offsets[index + 1]):
+            sums[columns[output]] += amounts[output]

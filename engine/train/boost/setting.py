@@ -14,6 +14,8 @@ from engine.train.ranking import Ranked
 from engine.train.setting import NO_LIMIT, Setting
 
 _MIN_CURVATURE = 1e-3  # in a leaf, as in scikit-learn; but it is relative to the mean weight
+# Round after round, boosting would pick up what a subset of more levels than this gains by chance.
+_FEW_LEVELS = 3
 _CELLS_A_STEP = 400_000  # counting this many takes about as long as a step's fixed costs
 
 
@@ -47,7 +49,13 @@ class BoostSetting:
         criterion = gradient_criterion(l2, tree.directions is not None)
         tree.rules["tally"], tree.rules["min_weight_leaf"] = criterion.tally, least
         tree.features["missing_rank"] = bins.missing_bin
-        tree = replace(tree, criterion=criterion, needs_arranging=bins.has_missing or any(ranked.categorical))
+        guarded = tree.features["many_levels"] = ranked.categorical & (bins.missing_bin > _FEW_LEVELS)
+        tree = replace(
+            tree,
+            criterion=criterion,
+            has_many_levels=any(guarded),
+            needs_arranging=bins.has_missing or any(ranked.categorical),
+        )
 
         limits = np.zeros(1, LIMITS)
         limits["max_splits"] = max(
