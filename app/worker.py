@@ -6,6 +6,7 @@ from multiprocessing.connection import Connection
 from sqlalchemy.orm import configure_mappers
 
 from app.explanations.inspection import explain_split, tabulate_pruning
+from app.explanations.measuring import average_shap, permute, vary_feature
 from app.jobs.worker import Task, run_tasks
 from app.models.training import train
 from app.searches.searching import search
@@ -18,6 +19,9 @@ TASKS: dict[str, Task] = {
     "search": search,
     "splits": explain_split,
     "pruning": tabulate_pruning,
+    "permutation": permute,
+    "shap": average_shap,
+    "dependence": vary_feature,
 }
 
 

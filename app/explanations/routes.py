@@ -1,22 +1,35 @@
-"""/v1/models/{ref}: the tree, its splits, its pruning and the importances."""
+"""/v1/models/{ref}: the tree and its rules, what matters to the model, and why it answers as it does."""
 
 from typing import Annotated, Any, Literal
 
 from fastapi import Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
+from app.explanations import charts
 from app.explanations import service as explanations
-from app.explanations.schemas import Importances, Pruning, Rule, Splits, Tree
+from app.explanations.schemas import (
+    Dependence,
+    DependenceOptions,
+    ExplainOptions,
+    Explanations,
+    ImportanceOptions,
+    Importances,
+    Pruning,
+    Rule,
+    Splits,
+    Tree,
+)
 from app.http.dependencies import DEFAULT_LIMIT, DEFAULT_WAIT, ModelRef, Offset, Service, Wait, example
+from app.http.examples import UNLABELLED_ROWS
 from app.http.routing import json_reply, strict_router
-from app.pictures.studio import MEDIA_TYPES
+from app.http.uploads import TableUpload, table_body
+from app.pictures.studio import MEDIA_TYPES, PictureFormat
 from app.schemas import Key, Page
 
 router = strict_router("/v1/models/{ref}", "explanations")
 
 DOT = "text/vnd.graphviz"
 Index = Annotated[int, Query(ge=0, lt=2**31, description="Which tree of a forest.")]
-Format = Annotated[Literal["json"], Query(description="The reply's format.")]
 SameRows = Annotated[
     Key | None, Query(description="The training table uploaded again, if the first is gone.")
 ]
@@ -37,8 +50,7 @@ async def get_tree(
     """The nodes as a flat list, the root first; or as text or a picture, cut at a depth if too large."""
     served = await run_in_threadpool(service.cache.get, ref)
     if format in ("svg", "png"):
-        picture = await explanations.tree_picture(served, format, index, max_depth)
-        return Response(picture, media_type=MEDIA_TYPES[format])
+        return _picture_reply(await explanations.tree_picture(served, format, index, max_depth), format)
     if format == "json":
         return json_reply(await run_in_threadpool(explanations.tree, served, index, max_depth))
     write = explanations.tree_as_dot if format == "dot" else explanations.tree_as_text
@@ -82,9 +94,38 @@ async def get_pruning(
     return json_reply(await explanations.ask_worker(service.database, service.runner, question, wait))
 
 
-@router.get("/importance")
-def get_importance(
-    service: Service, ref: ModelRef, method: Literal["impurity"] = "impurity", format: Format = "json"
-) -> Importances:
-    """Each feature's share of the drop in impurity, largest first."""
-    return explanations.importances(service.cache.get(ref))
+@router.get("/importance", response_model=Importances, responses=_also_as(*MEDIA_TYPES.values()))
+async def get_importance(
+    service: Service, ref: ModelRef, options: Annotated[ImportanceOptions, Query()]
+) -> Response:
+    """How much each feature matters, largest first: by impurity, by shuffling it, or by its SHAP values."""
+    served = await run_in_threadpool(service.cache.get, ref)
+    answer = await explanations.importances(service.database, service.runner, served, options)
+    if options.format == "json":
+        return json_reply(answer)
+    return _picture_reply(await charts.importance_picture(served, answer, options.format), options.format)
+
+
+@router.get("/partial-dependence", response_model=Dependence, responses=_also_as(*MEDIA_TYPES.values()))
+async def get_partial_dependence(
+    service: Service, ref: ModelRef, options: Annotated[DependenceOptions, Query()]
+) -> Response:
+    """The mean prediction when every row is given the same value of a feature, for each of its values."""
+    served = await run_in_threadpool(service.cache.get, ref)
+    answer = await explanations.partial_dependence(service.database, service.runner, served, options)
+    if options.format == "json":
+        return json_reply(answer)
+    return _picture_reply(await charts.dependence_picture(served, answer, options.format), options.format)
+
+
+@router.post("/explain", response_model=Explanations, openapi_extra=table_body(UNLABELLED_ROWS))
+async def explain(
+    service: Service, ref: ModelRef, options: Annotated[ExplainOptions, Query()], upload: TableUpload
+) -> Response:
+    """Why each row gets its answer: its path in words, and each feature's exact SHAP value."""
+    served = await run_in_threadpool(service.cache.get, ref)
+    return json_reply(await explanations.explain(served, upload, options))
+
+
+def _picture_reply(picture: bytes, format: PictureFormat) -> Response:
+    return Response(picture, media_type=MEDIA_TYPES[format])

@@ -2,9 +2,13 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from engine.data.columns import Label
+from app.models.schemas import ModelIdentity
+from app.schemas import Body, Key, Message
+from app.tables import ReadOptions
+from engine.data.columns import ColumnType, Label
+from engine.explain.shap import Scale
 
 
 class Split(BaseModel):
@@ -83,11 +87,91 @@ class Pruning(BaseModel):
     items: list[PruningStep]
 
 
+class RowOptions(Body):
+    """Which rows a measure is taken on."""
+
+    model_config = ConfigDict(strict=False)  # a query string is all text
+
+    dataset_id: Key | None = Field(default=None, description="Any dataset with the model's columns.")
+    max_rows: int | None = Field(
+        default=None, ge=1, le=1_000_000, description="Of more rows, a sample. 10,000, or 1,000 for SHAP."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the sample and the shuffles.")
+    wait: float = Field(default=30, ge=0, le=3600, description="The most seconds to wait for a worker.")
+    format: Literal["json", "svg", "png"] = "json"
+
+
+class ImportanceOptions(RowOptions):
+    method: Literal["impurity", "permutation", "shap"] = "impurity"
+    scoring: Key | None = Field(default=None, description="For permutation: by default `accuracy` or `r2`.")
+    repeats: int = Field(default=5, ge=1, le=100, description="For permutation: shuffles of each feature.")
+
+
+class DependenceOptions(RowOptions):
+    feature: str = Field(description="The feature to vary.", json_schema_extra={"example": "petal_length"})
+    points: int = Field(default=50, ge=2, le=200, description="The most values to try.")
+    label: str | None = Field(default=None, alias="class", description="Give only this class's probability.")
+
+
+class ExplainOptions(ReadOptions):
+    label: str | None = Field(
+        default=None, alias="class", description="The class to explain; by default each row's predicted one."
+    )
+    index: int = Field(default=0, ge=0, lt=2**31, description="Which tree of an ensemble gives the paths.")
+
+
 class FeatureImportance(BaseModel):
     feature: str
     importance: float
+    std: float | None = Field(default=None, description="For permutation: over the shuffles.")
+    repeats: list[float] | None = Field(default=None, description="For permutation: each shuffle's loss.")
 
 
-class Importances(BaseModel):
+class Measured(BaseModel):
+    rows: Literal["test", "training", "dataset"] | None = Field(default=None, description="Which were used.")
+    n_rows: int | None = None
+    warnings: list[Message]
+
+
+class Importances(Measured):
     method: str
     items: list[FeatureImportance]
+    scoring: str | None = None
+    score: float | None = Field(default=None, description="For permutation: with nothing shuffled.")
+    scale: Scale | None = Field(default=None, description="For SHAP: what the values are amounts of.")
+
+
+class DependencePoint(BaseModel):
+    value: Label | None = Field(description="null for a missing value.")
+    average: list[float] | float = Field(description="The mean probability of each of `classes`, or value.")
+
+
+class Dependence(Measured):
+    feature: str
+    type: ColumnType
+    classes: list[Label] | None
+    items: list[DependencePoint]
+
+
+class Step(BaseModel):
+    node: int
+    child: int = Field(description="The node that the row goes to.")
+    feature: str
+    value: Label | None = Field(description="The row's; null if missing or a level the model never saw.")
+    text: str
+
+
+class Explanation(BaseModel):
+    prediction: Label
+    label: Label | None = Field(alias="class", description="The class that `output` is about.")
+    output: float = Field(description="`base_value` plus the contributions.")
+    base_value: float
+    contributions: dict[str, float] = Field(description="Each feature's SHAP value.")
+    path: list[Step] = Field(description="From the root of tree `index` to a leaf.")
+
+
+class Explanations(BaseModel):
+    model: ModelIdentity
+    scale: Scale = Field(description="What `output` is.")
+    items: list[Explanation]
+    warnings: list[Message]

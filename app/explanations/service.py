@@ -1,25 +1,43 @@
 """Explanations that the model alone can give, and asking a worker for those that need rows."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from app.errors import UnavailableError
-from app.explanations.schemas import FeatureImportance, Importances
+from app.errors import ConflictError, UnavailableError
+from app.explanations.schemas import DependenceOptions, ExplainOptions, ImportanceOptions, RowOptions
 from app.jobs import service as jobs
 from app.jobs.runner import Runner
 from app.models.references import find_ready_model
 from app.pictures.studio import PictureFormat, draw
+from app.predictions.binding import Bound, bind_upload
 from app.predictions.cache import ServedModel
+from app.schemas import as_messages
 from app.storage.database import Database
 from app.storage.queries import find_named
 from app.storage.tables import DatasetRow
+from app.tables import Upload, find_column
+from app.tables.names import fitting_names, fold, suggestion
+from app.tables.wording import listed, quoted
+from engine.arrays import Floats
+from engine.errors import InputError
+from engine.explain.decisions import explain_rows
 from engine.explain.importance import impurity_importances
 from engine.explain.nodes import tree_nodes
 from engine.explain.rules import tree_rules
 from engine.explain.wording import Wording
 from engine.export.dot import ROOMS, tree_dot
 from engine.export.text import tree_text
+from engine.selection.metrics import check_scoring
+
+# Threads of their own, so that long explanations never take those that predictions run on.
+_explaining = ThreadPoolExecutor(4, thread_name_prefix="namu-explain")
+_ON_ROWS = ("permutation", "shap")
+_METHODS_THAT_TAKE = {
+    **dict.fromkeys(("dataset_id", "max_rows", "seed"), _ON_ROWS),
+    **dict.fromkeys(("scoring", "repeats"), ("permutation",)),
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +45,7 @@ class Question:
     task: str
     ref: str
     dataset: str | None
-    arguments: dict[str, int]
+    arguments: dict[str, Any]
 
 
 def wording_of(served: ServedModel) -> Wording:
@@ -63,12 +81,69 @@ def rules(
     return {"items": items, "total": total}
 
 
-def importances(served: ServedModel) -> Importances:
-    items = [
-        FeatureImportance(feature=feature.name, importance=share)
-        for feature, share in zip(served.model.features, impurity_importances(served.model), strict=True)
+async def explain(served: ServedModel, upload: Upload, options: ExplainOptions) -> dict[str, Any]:
+    """An `Explanations` reply."""
+
+    def work() -> dict[str, Any]:
+        return explain_bound(served, bind_upload(served, upload, options), options.label, options.index)
+
+    return await asyncio.wrap_future(_explaining.submit(work))
+
+
+def explain_bound(
+    served: ServedModel, bound: Bound, label: str | None = None, index: int = 0
+) -> dict[str, Any]:
+    position = None if label is None else _class_position(served, label)
+    answer = explain_rows(served.predictor, wording_of(served), bound.values, position, index)
+    return {"model": served.identity, **answer, "warnings": as_messages(bound.notices)}
+
+
+async def importances(
+    database: Database, runner: Runner, served: ServedModel, options: ImportanceOptions
+) -> dict[str, Any]:
+    """An `Importances` reply."""
+    for name, methods in _METHODS_THAT_TAKE.items():
+        if (
+            options.method not in methods
+            and getattr(options, name) != type(options).model_fields[name].default
+        ):
+            message = f"{name} is for the method {' or '.join(methods)}, not {options.method}."
+            raise InputError("invalid_parameter", message)
+    if options.method == "impurity":
+        shares = await asyncio.to_thread(impurity_importances, served.model)
+        return {"method": "impurity", "items": ranked(served, importance=shares), "warnings": []}
+    scoring = check_scoring(options.scoring, served.model.task)
+    return await _measure(
+        database, runner, served, options.method, options, scoring=scoring, repeats=options.repeats
+    )
+
+
+async def partial_dependence(
+    database: Database, runner: Runner, served: ServedModel, options: DependenceOptions
+) -> dict[str, Any]:
+    """A `Dependence` reply."""
+    names = [feature.name for feature in served.model.features]
+    if not fitting_names(options.feature, names):
+        message = f"The model has no feature {quoted(options.feature)}. {suggestion(options.feature, names)}"
+        raise InputError("unknown_column", message)
+    feature = names.index(find_column(options.feature, names))
+    position = None if options.label is None else _class_position(served, options.label)
+    answer = await _measure(
+        database, runner, served, "dependence", options, feature=feature, points=options.points
+    )
+    if position is None:
+        return answer
+    items = [item | {"average": [item["average"][position]]} for item in answer["items"]]
+    return answer | {"classes": [answer["classes"][position]], "items": items}
+
+
+def ranked(served: ServedModel, **columns: Floats) -> list[dict[str, Any]]:
+    """An item for each feature, the largest `importance` first."""
+    return [
+        {"feature": served.model.features[position].name}
+        | {name: column[position].tolist() for name, column in columns.items()}
+        for position in (-columns["importance"]).argsort(kind="stable").tolist()
     ]
-    return Importances(method="impurity", items=sorted(items, key=lambda item: -item.importance))
 
 
 async def ask_worker(database: Database, runner: Runner, question: Question, seconds: float) -> Any:
@@ -92,5 +167,33 @@ def _queue(database: Database, question: Question) -> str:
         dataset_id = model.recipe["dataset_id"]
         if question.dataset is not None:
             dataset_id = find_named(session, DatasetRow, "dataset", question.dataset).id
+        if not dataset_id:
+            message = (
+                "This needs rows, and an imported model has none. Upload some, and pass their dataset_id."
+            )
+            raise ConflictError("dataset_gone", message)
         payload = {"model_id": model.id, "dataset_id": dataset_id, **question.arguments}
         return jobs.enqueue(session, question.task, payload).id
+
+
+async def _measure(
+    database: Database, runner: Runner, served: ServedModel, task: str, options: RowOptions, **arguments: Any
+) -> dict[str, Any]:
+    arguments |= {"max_rows": options.max_rows or (1000 if task == "shap" else 10_000), "seed": options.seed}
+    question = Question(task, str(served.identity["id"]), options.dataset_id, arguments)
+    return dict(await ask_worker(database, runner, question, options.wait))
+
+
+def _class_position(served: ServedModel, written: str) -> int:
+    """By its label, in any of the ways that a query string spells one, or by its display name."""
+    classes = served.model.classes or ()
+    labels = [str(label) for label in classes]
+    numbers = [label if isinstance(label, str) else str(float(label)) for label in classes]
+    shown = [served.metadata.class_names.get(label, label) for label in labels]
+    for spell in (str, fold):
+        for spellings in (labels, shown, numbers):
+            fitting = [position for position, each in enumerate(spellings) if spell(each) == spell(written)]
+            if len(fitting) == 1:
+                return fitting[0]
+    known = f"The classes are {listed(classes)}." if classes else "Regression has no classes."
+    raise InputError("unknown_class", f"class names {quoted(written)}. {known}")

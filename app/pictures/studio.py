@@ -7,6 +7,7 @@ worker, a picture would wait for a training to end.
 import asyncio
 import logging
 import pkgutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -71,6 +72,7 @@ def _timed_out() -> UnavailableError:
 
 def serve(pipe: Connection, _: Settings) -> None:
     """The drawing process's main function."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # unlike a job worker, it has nothing to hand back
     with suppress(EOFError, ConnectionError):  # the server has gone
         while True:
             painter, *arguments = pipe.recv()

@@ -36,25 +36,24 @@ def tree_dot(
         question, answers = _question(outline, node)
         lines.append(
             f'{node} [id="node-{node}", label=<{_label(outline, node, question)}>, tooltip="node {node}",'
-            f' fillcolor="{colours.tint(colour, 0.06 + 0.5 * strength)}", color="{colour}"]'
+            f' fillcolor="{colours.tint(colour, 0.06 + 0.5 * strength)}", color="{colour}",'
+            f" penwidth={1 if question else 2}]"
         )
         for child, answer in zip(children, answers, strict=True):
-            share = outline.tree.n_samples[child] / max(outline.tree.n_samples[0], 1)
-            lines.append(
-                f'{node} -> {child} [id="edge-{child}", label=<{_TABLE.format(3, _row(_wrapped(answer, 20)))}>,'
-                f" penwidth={1 + 5 * share:.2f}]"
-            )
+            width = 1 + 5 * outline.tree.n_samples[child] / max(outline.tree.n_samples[0], 1)
+            label = _TABLE.format(4, f'<tr><td balign="left">{answer}</td></tr>')
+            lines.append(f'{node} -> {child} [id="edge-{child}", label=<{label}>, penwidth={width:.2f}]')
         if left_out := outline.left_out(node):
             lines.append(
-                f'cut{node} [id="cut-{node}", label=<{_escaped(left_out)}>, style="rounded,dashed", height=0.3,'
-                f' color="{colours.LINE}", fontcolor="{colours.MUTED}"]'
+                f'cut{node} [id="cut-{node}", label=<{_escaped(left_out)}>, style="rounded,dashed",'
+                f' height=0.3, color="{colours.LINE}", fontcolor="{colours.MUTED}"]'
             )
             lines.append(f'{node} -> cut{node} [id="cut-edge-{node}", style=dashed]')
     return "\n  ".join(lines) + "\n}\n"
 
 
 def _question(outline: Outline, node: int) -> tuple[str | None, list[str]]:
-    """What a branch asks, and the answer that leads to each child shown."""
+    """What a branch asks, and as markup the answer that leads to each child shown."""
     tree, wording = outline.tree, outline.wording
     if not tree.n_children[node]:
         return None, []
@@ -68,10 +67,10 @@ def _question(outline: Outline, node: int) -> tuple[str | None, list[str]]:
     if not all(tests):
         answers = ["missing" if child == missing else "present" for child in outline.children[node]]
         return wording.name(feature.name), answers
-    # Of two sets of levels, ask for the one that takes fewer words.
-    asked = int(isinstance(sides[0], Levels) and len(tests[1] or "") < len(tests[0] or ""))
+    # Of two sets of levels, ask for the first, unless it takes many more words.
+    asked = int(isinstance(sides[0], Levels) and len(tests[1] or "") + 8 < len(tests[0] or ""))
     answers = [
-        ("yes" if child == first + asked else "no") + (" or missing" if child == missing else "")
+        ("yes" if child == first + asked else "no") + ("<br/>or missing" if child == missing else "")
         for child in outline.children[node]
     ]
     return tests[asked], answers
@@ -82,7 +81,8 @@ def _levels_of(outline: Outline, child: int) -> str:
     assert isinstance(condition, Levels)
     feature = outline.wording.model.features[condition.feature]
     codes = [code for code in range(len(feature.levels)) if condition.holds(code)]
-    return " or ".join(filter(None, [outline.wording.levels(feature, codes), "missing" * condition.missing]))
+    levels = [_wrapped(outline.wording.levels(feature, codes), 20)] if codes else []
+    return "<br/>or ".join(levels + ["missing"] * condition.missing)
 
 
 def _label(outline: Outline, node: int, question: str | None) -> str:
@@ -92,7 +92,7 @@ def _label(outline: Outline, node: int, question: str | None) -> str:
         rows += [_row(_bar(outline, node)), _row(_wrapped(outline.counts(node)))]
     if question:
         rows.append(
-            _row(_wrapped(f"{'class' if outline.verdicts.counts else 'value'} {outline.answer(node)}"))
+            _row(_wrapped(f"{'class' if outline.verdicts.counts else 'value'}: {outline.answer(node)}"))
         )
     return _TABLE.format(1, "".join(rows))
 
@@ -134,12 +134,10 @@ def _heading(outline: Outline) -> str:
         every = range(outline.verdicts.counts.n_classes)
         drawn = sorted(set(outline.verdicts.decisions[list(outline.children)].tolist()))
         keys = [
-            f"<td>{_TABLE.format(0, f'<tr>{_swatch(colours.class_colour(position), 10, 10)}</tr>')}</td>"
-            f'<td align="left">{_escaped(wording.class_name(position))}  </td>'
-            for position in (every if len(every) <= _LEGEND_COLUMNS else drawn[:_LEGEND_CLASSES])
+            f'<font color="{colours.class_colour(each)}">■</font> {_escaped(wording.class_name(each))}'
+            for each in (every if len(every) <= _LEGEND_COLUMNS else drawn[:_LEGEND_CLASSES])
         ]
-        lines = ("".join(keys[at : at + _LEGEND_COLUMNS]) for at in range(0, len(keys), _LEGEND_COLUMNS))
-        rows.append(_TABLE.format(2, "".join(f"<tr>{line}</tr>" for line in lines)))
+        rows += ("    ".join(keys[at : at + _LEGEND_COLUMNS]) for at in range(0, len(keys), _LEGEND_COLUMNS))
     rows += map(_escaped, outline.notes())
     return _TABLE.format(2, "".join(f'<tr><td align="left">{row}</td></tr>' for row in rows))
 

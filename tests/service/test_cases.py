@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.service.server import refusal
+from tests.service.test_pictures import fetch, words_in
 
 
 def shared_cases():
@@ -37,3 +38,9 @@ def test_case(api, case):
         assert len(nodes) == case["n_nodes"]
     if "threshold" in case:
         assert nodes[0]["split"]["threshold"] == case["threshold"]
+    if "text_contains" in case:
+        for format in ("text", "dot", "svg"):
+            assert case["text_contains"] in fetch(api, model, "tree", format=format).text
+        assert case["text_contains"] in api.read(model, "/rules")["items"][0]["text"]
+    for name in case.get("svg_shows", []):
+        assert name in words_in(fetch(api, model, "tree", format="svg").content)

@@ -160,6 +160,20 @@ def test_wine_depth_three(api, wine):
     assert [node for node in nodes if not node["split"] and node["prediction"] == 0] == [red]
 
 
+def test_wine_has_one_rule_for_red(api, wine):
+    names = {"0": "red", "1": "white"}
+    model = api.train(wine, "class", holdout=WINE_HOLDOUT, params={"max_depth": 3}, class_names=names)
+    for collapse, n_rules in [(False, 8), (True, 4)]:
+        rules = api.read(model, "/rules", collapse=collapse)
+        (red,) = [rule for rule in rules["items"] if rule["prediction"] == 0]
+        assert (
+            red["text"].replace(" (or missing)", "")
+            == "IF 1.625 < sugar <= 4.325 AND alcohol <= 11.025 THEN class = red"
+        )
+        assert (red["value"], red["n_samples"], rules["total"]) == ([798, 343], 1141, n_rules)
+        assert (red["support"], red["confidence"]) == approx((1141 / 5197, 798 / 1141))
+
+
 def test_wine_on_standardised_columns_has_the_same_partition(api, wine):
     frame = pd.DataFrame(expect(200, api.get(f"/v1/datasets/{wine['id']}/rows?limit=10000"))["items"])
     features = frame.drop(columns="class")
