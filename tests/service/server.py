@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 
 from tests.databases import database_url
 
@@ -83,6 +84,20 @@ def refusal(status, response):
 
 def warning_codes(reply):
     return [warning["code"] for warning in reply["warnings"]]
+
+
+def namu(folder, *arguments, **variables):
+    """Runs a command to its end, on the folder's database."""
+    variables.setdefault("NAMU_DATABASE_URL", database_url(folder))
+    command = [*NAMU, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=folder, env=environment(**variables), capture_output=True, text=True, timeout=120
+    )
+
+
+def all_gone(processes):
+    _, alive = psutil.wait_procs(processes, timeout=0)
+    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
 
 @dataclass

@@ -1,13 +1,19 @@
 import asyncio
+import os
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
 
 import psutil
 import pytest
 
-from app.errors import ServiceError
+from app.errors import ServiceError, UnavailableError
 from app.jobs import runner as runner_module
 from app.jobs import service as jobs
+from app.jobs import supervisor
 from app.jobs.runner import Runner
 from app.settings import Settings
 from engine.errors import InputError
@@ -122,3 +128,71 @@ def test_a_job_that_keeps_taking_its_server_down_is_given_up(database):
         jobs.claim(database, lease_seconds=-1)
     with running(database) as runner:
         assert asyncio.run(runner.wait(job_id, 60)).error["code"] == "worker_died"
+
+
+def test_a_job_over_its_time_fails_at_once_with_that_reason(database, tmp_path):
+    with running(database, job_timeout_seconds=0.5) as runner:
+        job = run(database, runner, "hang", pid_file=str(tmp_path / "pid"))
+    assert (job.status, job.n_attempts, job.error["code"]) == ("failed", 1, "out_of_time")
+    assert "NAMU_JOB_TIMEOUT_SECONDS" in job.error["message"]
+
+
+def test_a_job_over_its_memory_fails_at_once_and_the_next_one_runs(database):
+    with running(database, job_memory_mb=50) as runner:
+        greedy, modest = (run(database, runner, "hoard", mb=mb) for mb in (1000, 20))
+    assert (greedy.status, greedy.n_attempts, greedy.error["code"]) == ("failed", 1, "out_of_memory")
+    assert modest.status == "ready"
+
+
+def test_a_worker_that_the_system_kills_for_memory_fails_its_job_with_that_reason(
+    database, runner, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(supervisor, "count_memory_kills", count().__next__)
+    job_id, pid = start_hanging(database, tmp_path)
+    psutil.Process(pid).kill()
+    eventually(lambda: (job := jobs.find_job(database, job_id)).n_attempts == 2 and job.progress)
+    psutil.Process(int((tmp_path / "pid").read_text())).kill()
+    assert asyncio.run(runner.wait(job_id, 60)).error["code"] == "out_of_memory"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's controls")
+def test_a_worker_is_last_for_the_processor_and_first_for_the_memory_killer(database, runner):
+    worker = psutil.Process(run(database, runner, "succeed").result["pid"])
+    assert {os.sched_getscheduler(thread.id) for thread in worker.threads()} == {os.SCHED_IDLE}
+    assert int(Path(f"/proc/{worker.pid}/oom_score_adj").read_text()) == 1000
+
+
+def test_a_job_that_loses_the_database_runs_again(database):
+    with running(database, job_lease_seconds=2) as runner:
+        job = run(database, runner, "lose_the_database_once")
+    assert (job.status, job.n_attempts) == ("ready", 2)
+
+
+def test_a_full_queue_refuses_jobs_until_one_is_taken(database, monkeypatch):
+    def is_accepted(_):
+        try:
+            return bool(enqueue(database, "succeed"))
+        except UnavailableError as error:
+            assert error.code == "queue_full"
+            return False
+
+    monkeypatch.setenv("NAMU_MAX_QUEUED_JOBS", "3")
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(is_accepted, range(16))) == 3
+    jobs.claim(database, lease_seconds=30)
+    assert is_accepted(None)
+
+
+def test_workers_that_race_take_each_job_once(database):
+    queued = [enqueue(database, "succeed") for _ in range(12)]
+    with ThreadPoolExecutor(8) as pool:
+        attempts = list(pool.map(lambda _: jobs.claim(database, lease_seconds=30), range(16)))
+    assert sorted(attempt.job_id for attempt in attempts if attempt) == sorted(queued)
+
+
+def test_a_machine_whose_clock_is_ahead_takes_no_leased_job(database, monkeypatch):
+    enqueue(database, "succeed")
+    assert jobs.claim(database, lease_seconds=30)
+    tomorrow = time.time() + 86_400
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert jobs.claim(database, lease_seconds=30) is None

@@ -1,19 +1,34 @@
 """Starting, stopping and being killed."""
 
+import os
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
 import pytest
+from sqlalchemy import select
 
+from app.storage.tables import JobRow
 from tests.databases import database_url
-from tests.service.server import FLOWER, IRIS, NAMU, environment, eventually, expect, noise, refusal, serving
+from tests.service.server import (
+    FLOWER,
+    IRIS,
+    all_gone,
+    environment,
+    eventually,
+    expect,
+    namu,
+    noise,
+    refusal,
+    serving,
+)
+from tests.service.stored import stored
 
-
-def all_gone(processes):
-    _, alive = psutil.wait_procs(processes, timeout=0)
-    return all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+# Long enough that it is certain to be interrupted.
+ENDLESS = {"algorithm": "extra_trees", "params": {"n_estimators": 5000, "max_depth": 8}, "cv": {"folds": 10}}
 
 
 def test_models_predict_the_same_after_a_restart_and_no_process_is_left(tmp_path):
@@ -42,21 +57,22 @@ def test_models_predict_the_same_after_a_restart_and_no_process_is_left(tmp_path
         assert "Compiling" not in server.log.read_text()
 
 
-def test_a_killed_server_leaves_no_worker_and_its_job_runs_again(tmp_path):
-    with serving(tmp_path, NAMU_JOB_LEASE_SECONDS="2") as server:
-        request = {"dataset_id": server.api.upload(noise(20_000))["id"], "target": "y", "cv": {"folds": 3}}
-        model = expect(202, server.api.post("/v1/models?wait=0", json=request | {"algorithm": "extra_trees"}))
-        eventually(lambda: server.api.read(model)["status"] == "running")
+def test_sigterm_answers_a_waiting_request_and_puts_its_job_back(tmp_path, database):
+    with serving(tmp_path) as server, ThreadPoolExecutor(1) as pool:
+        request = {"dataset_id": server.api.upload(noise(20_000))["id"], "target": "y"} | ENDLESS
+        waiting = pool.submit(server.api.post, "/v1/models?wait=600", json=request)
+        eventually(lambda: waiting.done() or stored(database, JobRow.status) == {"running"})
         workers = psutil.Process(server.process.pid).children(recursive=True)
-        server.process.kill()
-        eventually(lambda: all_gone(workers), 5)
+        os.killpg(server.process.pid, signal.SIGTERM)  # the workers too, as a service manager does
+        expect(202, waiting.result(20))
+        assert server.process.wait(20) == 0
+    eventually(lambda: all_gone(workers), 5)
+    assert "Traceback" not in server.log.read_text()
+    with database.reading() as session:
+        assert session.execute(select(JobRow.status, JobRow.n_attempts)).all() == [("queued", 0)]
 
-    with serving(tmp_path) as server:
-        eventually(lambda: server.api.read(model)["status"] == "ready", 120)
-        assert server.api.count("models") == 1
 
-
-def test_an_alias_move_reaches_every_process(tmp_path):
+def test_several_processes_share_alias_moves_and_workers_and_die_with_their_parent(tmp_path):
     with serving(tmp_path, "--workers", "2", NAMU_JOB_WORKERS="1") as server:
         api = server.api
 
@@ -71,6 +87,11 @@ def test_an_alias_move_reaches_every_process(tmp_path):
         assert versions_served() == {1}
         expect(200, api.put("/v1/models/iris:2/aliases/production"))
         eventually(lambda: versions_served() == {2}, 10)
+
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        assert sum("spawn_main" in " ".join(each.cmdline()) for each in family) == 2 + 1
+        server.process.kill()
+        eventually(lambda: all_gone(family), 5)
 
 
 def test_a_key_guards_every_route_but_the_probes_and_the_docs(tmp_path):
@@ -100,14 +121,16 @@ def test_a_key_guards_every_route_but_the_probes_and_the_docs(tmp_path):
         ("NAMU_DATABASE_URL", "not a url", "NAMU_DATABASE_URL"),
         ("NAMU_DATABASE_URL", "sqlite:///no/such/folder/namu.db", "NAMU_DATABASE_URL"),
         ("NAMU_DATABASE_URL", "sqlite://", "Name a file"),
+        ("NAMU_DATABASE_URL", "postgres://me:secret@/db?host=/no/such/folder&password=secret", "/no/such"),
+        ("NAMU_DATABASE_URL", "postgresql://me:a@secret@/db?host=/no/such/folder", "%40"),
     ],
 )
 def test_a_bad_setting_stops_the_start_with_a_plain_message(tmp_path, name, value, said):
-    command, variables = [*NAMU, "serve", "--port", "0"], environment(**{name: value})
-    result = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=60)
+    result = namu(tmp_path, "serve", "--port", "0", **{name: value})
     assert result.returncode == 1
     assert said in result.stderr
     assert "Traceback" not in result.stderr
+    assert "secret" not in result.stdout + result.stderr
 
 
 def test_the_serving_process_loads_no_training_code():

@@ -5,26 +5,23 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import delete, select, text
+from sqlalchemy import delete, event, text
 
-from app.errors import NotFoundError, ServiceError
+from app.errors import NotFoundError, ServiceError, UnavailableError
 from app.jobs import service as jobs
-from app.storage import blobs
+from app.storage import blobs, space
 from app.storage.database import Database
 from app.storage.migrate import migrate
 from app.storage.sqlite import FIRST_SAFE_WAL
 from app.storage.sweep import sweep
 from app.storage.tables import Base, ChunkRow, DatasetRow, JobRow, ModelNameRow, ModelRow
+from tests.databases import database_url
+from tests.service.stored import add_dataset, stored
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 10)
-
-
-def stored(database, column):
-    with database.reading() as session:
-        return set(session.scalars(select(column)))
 
 
 def test_the_migrations_make_exactly_the_tables(database):
@@ -87,8 +84,8 @@ def test_a_blob_that_has_lost_a_chunk_is_never_returned_short(database, position
 
 def test_the_sweep_takes_only_what_is_old_and_unowned(database):
     rows, model, orphan = (blobs.write_blob(database, bytes(25)) for _ in range(3))
+    add_dataset(database, rows)
     with database.writing() as session:
-        session.add(DatasetRow(name="d", n_rows=1, columns=[], format={}, warnings=[], blob_id=rows))
         session.add(ModelNameRow(name="m", last_version=2))
         owned, unowned = jobs.enqueue(session, "train", {}), jobs.enqueue(session, "train", {})
         for version, blob_id in [(1, model), (2, None)]:
@@ -102,3 +99,49 @@ def test_the_sweep_takes_only_what_is_old_and_unowned(database):
     sweep(database, grace_seconds=0)
     assert stored(database, ChunkRow.blob_id) == {rows, model}
     assert stored(database, JobRow.id) == {owned.id}
+
+
+def test_a_blob_that_the_sweep_has_taken_cannot_be_published(database):
+    blob_id = blobs.write_blob(database, bytes(25))
+    sweep(database, grace_seconds=0)
+    with pytest.raises(UnavailableError, match="undone"):
+        add_dataset(database, blob_id)
+    assert stored(database, DatasetRow.id) == set()
+
+
+def test_processes_that_start_together_migrate_once(tmp_path):
+    url = database_url(tmp_path)
+
+    def start(_):
+        with closing(Database(url)) as database:
+            migrate(database)
+            return stored(database, text("version_num FROM alembic_version"))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert [len(revisions) for revisions in pool.map(start, range(4))] == [1] * 4
+
+
+def test_json_keeps_any_text(database):
+    payload = {"nul\0": "\0 한글 \U0001f333 \\u0000", "tiny": 5e-324, "large": 2**63 - 1}
+    with database.writing() as session:
+        job_id = jobs.enqueue(session, "train", payload).id
+    assert jobs.find_job(database, job_id).payload == payload
+
+
+def test_a_write_that_fills_the_disk_is_a_clear_error_and_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(blobs, "CHUNK_BYTES", 2**18)
+    with closing(Database(f"sqlite:///{tmp_path}/namu.db")) as database:
+        migrate(database)
+        # SQLite reports its limit on pages just as it does a full disk.
+        event.listen(database.engine, "connect", lambda raw, _: raw.execute("PRAGMA max_page_count = 100"))
+        with pytest.raises(UnavailableError, match="disk is full"):
+            blobs.write_blob(database, bytes(2**21))
+        assert stored(database, ChunkRow.blob_id) == set()
+
+        # With the disk down to the reserve, freed pages are still used, but the file may not grow.
+        monkeypatch.setattr(space, "RESERVE_BYTES", 2**62)
+        add_dataset(database, blobs.write_blob(database, bytes(2**18)))
+        size = database.file.stat().st_size
+        with pytest.raises(UnavailableError, match="disk is full"):
+            blobs.write_blob(database, bytes(2**21))
+        assert database.file.stat().st_size <= size
