@@ -42,7 +42,9 @@ def encode(table: Any, features: Sequence[Feature]) -> Encoded:
     if names is None:
         table = as_matrix(table)
         if table.shape[1] != len(features):
-            message = f"X has {table.shape[1]} features, but the model is expecting {len(features)} features."
+            message = (
+                f"X has {table.shape[1]} features, but Namu is expecting {len(features)} features as input."
+            )
             raise InputError("missing_feature", message)
         if table.dtype.kind in "iuf" and all(feature.type == "number" for feature in features):
             return Encoded(_finite(table.astype(np.float64, copy=False), features), [])

@@ -31,8 +31,8 @@ class Examples:
         """
         features, values = describe(table)
         if 0 in values.shape:
-            shape = f"{len(values)} rows and {len(features)} features"
-            raise InputError("empty_table", f"There is nothing to learn from: the table has {shape}.")
+            lack = f"0 {'feature' if len(values) else 'row'}(s) (shape={values.shape})"
+            raise InputError("empty_table", f"The table has {lack} while a minimum of 1 is required.")
         target = one_a_row(target, len(values), "target")
         if weights is None:
             return cls(features, values, *_encode_target(target, task), None)

@@ -48,9 +48,8 @@ def as_matrix(table: Any) -> np.ndarray[Any, Any]:
     if matrix.dtype.kind in "US" and not isinstance(table, np.ndarray):
         matrix = np.asarray(table, dtype=object)  # or the numbers beside a word would become words too
     if matrix.ndim != 2:
-        raise InputError(
-            "invalid_table", f"A table has rows and columns, but this has shape {matrix.shape}. Reshape it."
-        )
+        message = f"A table has rows and columns, but this has shape {matrix.shape}. Reshape your data."
+        raise InputError("invalid_table", message)
     return matrix
 
 

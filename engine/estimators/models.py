@@ -9,10 +9,11 @@ from engine.arrays import Floats, Ints
 from engine.errors import InputError
 from engine.estimators.base import Classifier, Estimator, Regressor
 from engine.explain.importance import impurity_importances
-from engine.model.model import Linear
+from engine.model.model import Linear, Model
 from engine.params import ForestParams, Params
 from engine.selection.metrics import check_scoring
 from engine.selection.out_of_bag import OutOfBag
+from engine.train.fit import fit
 from engine.train.prune import Pruner, PruningPath
 from engine.train.ranking import Ranked
 
@@ -133,6 +134,14 @@ class LogisticRegression(Classifier):
     max_iter: int = 100
 
     algorithm: ClassVar[str] = "logistic"
+
+    def _train(self, ranked: Ranked, params: Params, threads: int) -> Model:
+        if len(ranked.examples.classes or ()) == 1:
+            raise InputError("invalid_target", "LogisticRegression cannot learn from one class.")
+        steps: list[float] = []  # it reports its progress after each
+        model = fit(ranked, params, None, threads, steps.append)
+        self.n_iter_ = len(steps)
+        return model
 
     @property
     def coef_(self) -> Floats:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engine.arrays import plain
-from engine.data.examples import Examples
 from engine.estimators.base import Estimator
+from engine.estimators.conventions import read_examples
 from engine.selection.experiment import Outcome, run_experiment
 from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds
@@ -51,7 +51,7 @@ def search(
     outcome = _run(estimator, X, y, sample_weight, cv, scoring=scoring, candidates=drawn)
     ranking = outcome.search
     assert ranking is not None
-    best: Any = replace(estimator, **ranking.best_params).adopt(outcome.model, X)
+    best: Any = replace(estimator, **ranking.best_params).adopt(outcome.model, X, y)
     if "oob" in outcome.metrics:
         best.oob_score_ = outcome.metrics["oob"][check_scoring(None, estimator.task)]
     return SearchResult(best, ranking.best_params, ranking.best_score, ranking.results)
@@ -60,7 +60,7 @@ def search(
 def _run(
     estimator: Estimator, X: Any, y: Any, sample_weight: Any, cv: int | Folds, **options: Any
 ) -> Outcome:
-    examples = Examples.from_frame(X, y, estimator.task, sample_weight)
+    examples = read_examples(X, y, estimator.task, sample_weight)
     folds = cv if isinstance(cv, Folds) else Folds(plain(cv))
     return run_experiment(
         examples, estimator.algorithm, estimator.engine_params(), cv=folds, n_jobs=estimator.n_jobs, **options

@@ -34,39 +34,41 @@ def to_sql(model: Model) -> str:
     size = body.coefficients.size if isinstance(body, Linear) else len(body.feature) + len(body.level_codes)
     columns = Columns(model.features, size + sum(len(each.levels) for each in model.features) > _LARGE)
     if isinstance(body, Trees) and len(body) == 1 and not model.boosting:
-        starts, steps, answer = [], [], _outside_jit(_lone_tree(model, columns), "one", columns)
+        starts, steps, answer = [], [], _outside_jit(_lone_tree(model, columns), columns)
     else:
         starts = sums_of(model).starts.tolist()
         terms = products(model, columns) if isinstance(body, Linear) else _tree_terms(model, columns)
         steps, answer = list(_sums(_within_limit(terms), columns)), _answer(model)
 
-    if len(columns.used) + len(starts) >= MAX_COLUMNS:
+    if len(columns.used) + len(starts) > MAX_COLUMNS:
         raise sql.refusal(f"its features and classes together need more than {MAX_COLUMNS:,} columns")
-    aliases = ["one", *columns.used.values()]
     readings = [f"{_reading(columns, position)} AS {alias}" for position, alias in columns.used.items()]
     first = [f"{sql.double(sql.number(start))} AS s{score}" for score, start in enumerate(starts)]
-    parts = ["(WITH step0 AS (SELECT 1 AS one", *(f",\n  {each}" for each in readings + first)]
+    parts = ["(WITH step0 AS (SELECT\n  ", ",\n  ".join(readings + first) or "1"]
     for step, sums in enumerate(steps):
-        parts += [f"\n{_FENCE}),\nstep{step + 1} AS (SELECT {', '.join(aliases)}"]
-        parts += [piece for score, total in enumerate(sums) for piece in (",\n  ", total, f" AS s{score}")]
-        parts += [f"\nFROM step{step} "]
+        selected = [*columns.used.values(), *(f"{total} AS s{score}" for score, total in enumerate(sums))]
+        parts += [
+            f"\n{_FENCE}),\nstep{step + 1} AS (SELECT\n  ",
+            ",\n  ".join(selected),
+            f"\nFROM step{step}",
+        ]
     return "".join([*parts, f"\n{_FENCE})\nSELECT ", answer, f"\nFROM step{len(steps)})\n"])
 
 
-def _outside_jit(expression: str, anchor: str, columns: Columns) -> str:
+def _outside_jit(expression: str, columns: Columns) -> str:
     """PostgreSQL would spend minutes compiling a long expression to machine code.
 
-    It never compiles the rows of a VALUES list, and prepares one just once if it holds a subquery on
-    a column, the `anchor`.
+    It never compiles the rows of a VALUES list, and it prepares one anew for each use unless the row holds
+    a subquery.
     """
     if not columns.large:
         return expression
-    return f"(SELECT column1 FROM (VALUES ({expression}, (SELECT {anchor})), (NULL, NULL)) AS once LIMIT 1)"
+    return f"(SELECT column1 FROM (VALUES ({expression}, 1 IN (SELECT 1)), (NULL, NULL)) AS once LIMIT 1)"
 
 
 def _reading(columns: Columns, position: int) -> str:
     feature, reading = columns.features[position], columns.reading(position)
-    return _outside_jit(reading, sql.column(feature), columns) if len(feature.levels) > _LARGE else reading
+    return _outside_jit(reading, columns) if len(feature.levels) > _LARGE else reading
 
 
 def _lone_tree(model: Model, columns: Columns) -> str:
@@ -113,7 +115,7 @@ def _sums(terms: Iterator[list[str]], columns: Columns) -> Iterator[list[str]]:
     """For each step, each score's running sum."""
     while batch := list(islice(terms, _TERMS_A_STEP)):
         yield [
-            _outside_jit("\n  + ".join([f"s{score}", *added]), "one", columns)
+            _outside_jit("\n  + ".join([f"s{score}", *added]), columns)
             for score, added in enumerate(zip(*batch, strict=True))
         ]
 

@@ -12,7 +12,7 @@ from engine.model.trees import PRESENT
 from engine.predict.linear import _FARTHEST
 
 # SQLite's parser has a stack of 100 entries. A CASE inside another takes 6, and the query around needs some.
-_MAX_NESTING = 4
+_MAX_NESTING = 5
 
 
 class Columns:

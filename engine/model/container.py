@@ -24,6 +24,9 @@ def pack(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
     stored = {name: _narrowed(array.ravel()) for name, array in arrays.items()}
     listing = [[name, array.dtype.str, len(array)] for name, array in stored.items()]
     text = json.dumps({**header, "arrays": listing}, allow_nan=False, separators=(",", ":")).encode()
+    if not _is_strict(json.loads(text)):
+        message = "A name, level or label is broken Unicode or an integer beyond 64 bits. Replace it."
+        raise InputError("not_storable", message)
     parts: list[Any] = [_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(text)), text, *stored.values()]
     checksum = 0
     for part in parts:
@@ -43,8 +46,7 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
 
     position = _PREAMBLE.size + header_size
     header = json.loads(bytes(body[_PREAMBLE.size : position]))
-    # Python's reader takes NaN, half a surrogate pair and any integer, which no reply could carry.
-    require(orjson.loads(orjson.dumps(header)) == header, "its header is not strict JSON")
+    require(_is_strict(header), "its header is not strict JSON")
     arrays = {}
     for name, dtype, length in header["arrays"]:
         require(dtype in (*_WHOLE_TYPES, "<f8") and length >= 0, "an array has a bad type or length")
@@ -61,6 +63,14 @@ def require(condition: object, problem: str) -> None:
 
 def damaged(problem: str) -> InputError:
     return InputError("invalid_model", f"This is not a sound Namu model file: {problem}.")
+
+
+def _is_strict(header: Any) -> bool:
+    """Python's reader takes NaN, half a surrogate pair and any integer, which no reply could carry."""
+    try:
+        return bool(orjson.loads(orjson.dumps(header)) == header)
+    except TypeError:
+        return False
 
 
 def _narrowed(array: Array) -> Array:

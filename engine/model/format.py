@@ -78,6 +78,7 @@ def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
 
     algorithm = header["algorithm"]
     require(algorithm in _algorithms_of(body, boosting), "its algorithm does not make such a model")
+    require(classes or algorithm != "id3", "id3 predicts classes only")
     calibration = None
     if "interval_misses" in arrays:
         require(algorithm in _FORESTS and not classes, "only a regression forest has intervals")
