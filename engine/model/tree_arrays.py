@@ -14,7 +14,7 @@ from engine.model.container import Array, require
 from engine.model.trees import PRESENT, Averages, ClassCounts, Trees, first_children
 
 _CLASS_CRITERIA = ("gini", "entropy")
-_AVERAGE_CRITERIA = ("squared_error", "poisson", "absolute_error")
+_AVERAGE_CRITERIA = ("squared_error", "poisson", "absolute_error", "residual_variance")
 _FARTHEST_MOMENT = np.nextafter(2.0**63, 0)  # microseconds, in an int64
 
 

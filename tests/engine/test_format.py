@@ -20,6 +20,7 @@ KINDS = [
     ("id3", "entropy", {}),
     ("random_forest", "squared_error", {"n_estimators": 3, "min_samples_leaf": 2}),
     ("extra_trees", "gini", {"n_estimators": 3}),
+    ("gradient_boosting", "gini", {"max_iter": 2, "min_samples_leaf": 5}),
     ("logistic", "gini", {}),
 ]
 
