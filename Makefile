@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+NO_DATABASE := tests/engine tests/tables tests/formats tests/service/test_tensor_fuzz.py
 
-.PHONY: serve test test-postgres lint format check-install constraints
+.PHONY: serve test test-postgres kernels lint format check-install constraints
 
 serve: $(VENV)/.installed
 	$(BIN)/namu serve $(ARGS)
@@ -15,7 +16,10 @@ test: $(VENV)/.installed-dev
 # The tests that use a database, on a throwaway PostgreSQL from Debian's `postgresql` package.
 # The empty URL leaves the address and the password to the PG* variables that pg_virtualenv sets.
 test-postgres: $(VENV)/.installed-dev
-	NAMU_TEST_POSTGRES=postgresql:// pg_virtualenv -t $(BIN)/pytest --ignore tests/engine --ignore tests/tables $(ARGS)
+	NAMU_TEST_POSTGRES=postgresql:// pg_virtualenv -t $(BIN)/pytest $(addprefix --ignore ,$(NO_DATABASE)) $(ARGS)
+
+kernels: $(VENV)/.installed-dev
+	$(BIN)/python -c 'from engine.warmup import warm_up; warm_up()'
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -39,7 +39,8 @@ def write_chunk(
 ) -> None:
     with database.writing_chunk() as session:
         if database.file:
-            require_room(session, database.file, len(data))
+            # For all the full chunks to come: the file would not shrink again after a write that was doomed.
+            require_room(session, database.file, len(data) * max(1, n_chunks - position - 1))
         session.execute(
             insert(ChunkRow).values(blob_id=blob_id, position=position, n_chunks=n_chunks, data=data)
         )
