@@ -59,9 +59,9 @@ def test_one_row_may_be_plain_values_and_one_feature_a_flat_list(api, iris, mode
 
 
 def test_csv_may_hold_a_frames_index(api, model):
-    text = "[n]," + ",".join(NAMES) + "\n0,5.1,3.5,1.4,0.2\n1,6.4,,4.5,1.5\n2,6.3,3.3,6.0,2.5\n"
+    text = "," + ",".join(NAMES) + "\n0,5.1,3.5,1.4,0.2\n1,6.4,,4.5,1.5\n2,6.3,3.3,6.0,2.5\n"
     path = f"/v1/models/{model['id']}/invocations"
-    for content in (text.removeprefix("[n]"), text.replace("[n]", "n")):
+    for content in (text, f"id{text}"):
         reply = expect(
             200, api.post(path, content=content, headers={"Content-Type": "text/csv; charset=utf-8"})
         )

@@ -1,18 +1,24 @@
 """Metrics and logs, from a server of two processes."""
 
+import asyncio
 import json
 import logging
 import os
 import signal
 import sys
+from types import SimpleNamespace
 
 import httpx
 import pytest
+from fastapi import FastAPI
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.http.problems import answer_errors_as_problems
 from app.monitoring.counters import MAX_SERIES, OVERFLOW, SharedCounter
 from app.monitoring.logs import JSONFormatter
 from app.monitoring.metrics import Metrics
+from app.monitoring.setup import add_monitoring
+from app.settings import Settings
 from app.storage.database import Database
 from tests.service.server import eventually, expect, serving
 
@@ -141,6 +147,29 @@ def test_counts_add_up_over_both_processes_and_outlive_one(server):
     assert are_counts_right()
     os.kill(entry_of(server, responses[0])["pid"], signal.SIGKILL)
     eventually(are_counts_right)
+
+
+def test_a_failure_has_an_id_a_count_and_its_protocols_shape(database, monkeypatch, capfd):
+    monkeypatch.setattr("app.monitoring.setup.capture_stray_output", lambda: None)
+    monkeypatch.setattr("app.predictions.observe.observers", [])
+    app = FastAPI()
+    app.state.resources = SimpleNamespace(database=database, settings=Settings(log_level="error"))
+    app.get("/v2/{divisor}")(lambda divisor: 1 / int(divisor))
+    answer_errors_as_problems(app)
+    add_monitoring(app)
+
+    async def ask():
+        transport = httpx.ASGITransport(app, raise_app_exceptions=False)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            responses = [await client.get(path) for path in ("/v2/1", "/v2/0", "/metrics")]
+        await asyncio.sleep(0.2)  # for the log to be written
+        return responses
+
+    _, failed, metrics = asyncio.run(ask())
+    assert list(expect(500, failed)) == ["error"]
+    assert 'namu_http_requests_total{method="GET",route="/v2/{divisor}",status="500"} 1.0' in metrics.text
+    [entry] = map(json.loads, capfd.readouterr().err.splitlines())
+    assert (entry["level"], entry["request_id"]) == ("error", failed.headers["x-request-id"])
 
 
 def test_series_past_the_limit_are_counted_together(tmp_path):
