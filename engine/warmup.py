@@ -5,6 +5,7 @@ import numpy as np
 from engine.compiled import mark_compiled
 from engine.data.examples import Examples
 from engine.explain.nodes import tree_nodes
+from engine.explain.warmup import warm_up_explanations
 from engine.model.format import dumps, loads
 from engine.selection.experiment import run_experiment
 from engine.selection.plans import Folds, Holdout
@@ -29,4 +30,5 @@ def warm_up() -> None:
         run_experiment(amounts, "random_forest", {"n_estimators": 2}, cv=folds, candidates=candidates),
     ):
         tree_nodes(loads(dumps(outcome.model)))
+    warm_up_explanations(outcome.model, amounts)
     mark_compiled()
