@@ -99,3 +99,8 @@ def test_boosting_grows_one_tree_a_round_for_a_number_or_two_classes(n_classes):
 def test_a_space_of_many_long_ranges_is_refused_before_it_is_spelt_out(limited):
     space = {f"p{number}": {"range": [0, 100_000]} for number in range(2000)}
     assert "space" in refusal(422, limited.post("/v1/searches", json=REQUEST | {"space": space}))["detail"]
+
+
+def test_a_flood_of_faults_is_counted_rather_than_described(limited):
+    reply = limited.post("/v1/models", json=REQUEST | {"features": [1] * 100_000})
+    assert "100,000 values" in refusal(422, reply)["detail"]
