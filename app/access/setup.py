@@ -2,28 +2,26 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI
-from fastapi.security import HTTPBearer
+from fastapi import APIRouter, FastAPI
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.access.guard import Guard
 from app.access.keyring import Keyring
-from app.access.keys import current_digests
+from app.access.paths import PROBES
 from app.access.sign_in import sign_in_routes
 from app.settings import Settings
-from app.storage.database import Database
 
 REFRESH_SECONDS = 0.5
 
 
 def documented_security(settings: Settings) -> list[Any]:
-    """Dependencies for the API's routers, which give /docs its Authorize button."""
-    with closing(Database(settings.database_url)) as database:
-        return [Depends(HTTPBearer(auto_error=False))] if current_digests(settings, database) else []
+    """No router needs a dependency for it: `add_guards` writes the key into the schema."""
+    return []
 
 
 def add_guards(app: FastAPI) -> None:
@@ -33,6 +31,18 @@ def add_guards(app: FastAPI) -> None:
     app.include_router(sign_in_routes(keyring))
     app.include_router(APIRouter(lifespan=partial(_kept_fresh, keyring)))
     app.add_middleware(Guard, settings=resources.settings, keyring=keyring)
+    plain_schema = app.openapi
+    app.openapi = lambda: _with_key(plain_schema()) if keyring.digests else plain_schema()  # type: ignore[method-assign]
+
+
+def _with_key(schema: dict[str, Any]) -> dict[str, Any]:
+    """Gives /docs its Authorize button."""
+    schema = deepcopy(schema)
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path in schema["paths"].keys() - PROBES:
+        for operation in schema["paths"][path].values():
+            operation["security"] = [{"key": []}]
+    return schema
 
 
 @asynccontextmanager

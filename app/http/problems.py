@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
@@ -91,12 +92,21 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
         status, code, detail = refusal_of(error)
-        return problem(status, code, f"{request.method} {request.scope['path']}: {detail}", error.headers)
+        path = request.scope["path"]
+        # The router names only the methods of the first route that has this path.
+        headers = {"Allow": allowed} if status == 405 and (allowed := _methods(app, path)) else error.headers
+        return problem(status, code, f"{request.method} {path}: {detail}", headers)
 
     @app.exception_handler(Exception)
     async def unforeseen(_: Request, error: Exception) -> JSONResponse:
         closing = {"Connection": "close"}  # as uvicorn is about to, once it has logged the error
         return problem(*refusal_of(error), closing)
+
+
+def _methods(app: FastAPI, path: str) -> str:
+    routes = [route for route in iter_route_contexts(app.routes) if route.path_regex.match(path)]
+    methods = {method for route in routes if route.path == routes[0].path for method in route.methods or ()}
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

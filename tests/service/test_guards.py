@@ -104,8 +104,8 @@ def test_the_predict_key_predicts_and_no_more(locked, private_routes):
         )
 
 
-def test_the_probes_always_answer(api, locked, routes):
-    for path in PROBES & {path for _, path in routes}:
+def test_the_probes_always_answer(api, locked):
+    for path in PROBES:
         for client in (api, locked):
             assert client.get(path, headers={"Host": "pod-7.cluster.example:8000"}).status_code == 200
 
@@ -201,5 +201,20 @@ def test_replies_cannot_be_sniffed_or_framed(api, locked):
 
 
 def test_the_schema_asks_for_a_key_only_where_there_is_one(api, locked):
-    for client, security in ((api, None), (locked, [{"HTTPBearer": []}])):
-        assert client.get("/openapi.json").json()["paths"]["/v1/models"]["get"].get("security") == security
+    def keyless_paths(client):
+        paths = client.get("/openapi.json").json()["paths"]
+        return {path for path in paths for operation in paths[path].values() if "security" not in operation}
+
+    assert keyless_paths(locked) == PROBES
+    assert keyless_paths(api) > PROBES | {"/v1/models"}
+    assert "securitySchemes" not in api.get("/openapi.json").text
+
+
+def test_an_svg_is_sandboxed(api, iris_tree):
+    reply = api.get(f"/v1/models/{iris_tree['id']}/tree?format=svg")
+    assert {"sandbox", "default-src 'none'"} <= set(reply.headers["content-security-policy"].split("; "))
+
+
+def test_refusals_take_each_protocols_shape(locked):
+    assert list(expect(401, locked.post("/v2/models/iris/infer"))) == ["error"]
+    assert expect(401, locked.post("/v1/models/iris/invocations"))["error_code"] == "UNAUTHENTICATED"

@@ -88,3 +88,8 @@ def test_the_manual_gives_every_setting_and_its_default():
     assert dict(re.findall(r"^\| `NAMU_(\w+)` \| `?(.*?)`? \|", manual, re.MULTILINE)) == {
         name.upper(): str(field.default or "none") for name, field in Settings.model_fields.items()
     }
+
+
+def test_a_wrong_method_is_told_all_the_right_ones(api):
+    assert api.patch("/v1/models/iris").headers["allow"] == "DELETE, GET, HEAD"
+    assert api.patch("/v1/models").headers["allow"] == "GET, HEAD, POST"
