@@ -127,6 +127,7 @@ def _recipe(model: Model, metadata: ModelMetadata, provenance: Provenance) -> Re
             params=asdict(make_params(model.algorithm, model.params, model.features, model.classes)),
             holdout=provenance.holdout,
             cv=provenance.cv,
+            threshold=model.threshold,
         )
         # Each of these refuses a bad value.
         holdout_of(recipe)

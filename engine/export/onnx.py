@@ -13,9 +13,10 @@ from onnx import TensorProto, helper
 from engine.arrays import Floats
 from engine.data.columns import Feature
 from engine.errors import InputError
+from engine.explain.sums import n_scores
 from engine.export.onnx_graph import Graph
 from engine.export.onnx_trees import ensemble_attributes
-from engine.export.sums import linear_terms, sums_of, trees_a_round
+from engine.export.sums import linear_terms, sums_of
 from engine.model.model import Model
 from engine.model.trees import ClassCounts, Trees
 from engine.predict.linear import _FARTHEST
@@ -88,7 +89,7 @@ def _add_trees(graph: Graph, model: Model, columns: list[str], scores: str) -> s
         "TreeEnsemble", graph.add("Concat", *columns, axis=1), **ensemble_attributes(trees, rows)
     )
     found = graph.add("Cast", found, to=TensorProto.INT64)
-    turns = trees_a_round(model)
+    turns = n_scores(model)
     if table.ndim == 1:  # each tree of a round gives one score
         found = graph.add("Reshape", found, [0, len(trees) // turns, turns])
     by_round = graph.add("Transpose", found, perm=[1, 0, 2][: 4 - table.ndim])

@@ -10,9 +10,10 @@ from itertools import islice
 
 import numpy as np
 
+from engine.explain.sums import n_scores
 from engine.export import sql_values as sql
 from engine.export.sql_terms import Columns, TreeWriter, products
-from engine.export.sums import leaf_outputs, sums_of, trees_a_round
+from engine.export.sums import leaf_outputs, sums_of
 from engine.model.model import Linear, Model
 from engine.model.trees import Trees
 from engine.predict.links import _LARGEST_EXPONENT, from_scores
@@ -87,9 +88,9 @@ def _lone_tree(model: Model, columns: Columns) -> str:
 
 def _tree_terms(model: Model, columns: Columns) -> Iterator[list[str]]:
     """For each tree, or each round of boosting, a term for each score."""
-    n_scores, turns = len(sums_of(model).starts), trees_a_round(model)
+    n_sums, turns = len(sums_of(model).starts), n_scores(model)
     for first in range(0, len(model.trees), turns):
-        terms = ["0"] * n_scores
+        terms = ["0"] * n_sums
         for index in range(first, first + turns):
             results: defaultdict[int, dict[int, str]] = defaultdict(dict)
             for leaf, score, amount in zip(

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Ints, offsets_of
+from engine.explain.sums import empty_sums, n_scores
 from engine.model.model import Linear, Link, Model, term_counts
 
 
@@ -24,14 +25,7 @@ class LeafOutputs(NamedTuple):
 def sums_of(model: Model) -> Sums:
     if isinstance(model.body, Linear):
         return Sums(model.body.intercepts, "logit" if len(model.classes or ()) == 2 else "softmax")
-    if model.boosting:
-        return Sums(model.boosting.baseline, model.boosting.link)
-    return Sums(np.zeros(model.body.outcomes.n_outputs), "mean")
-
-
-def trees_a_round(model: Model) -> int:
-    """How many trees it takes to add a term to every score."""
-    return len(model.boosting.baseline) if model.boosting else 1
+    return Sums(empty_sums(model, 1)[0], model.boosting.link if model.boosting else "mean")
 
 
 def nodes_of(model: Model, index: int) -> slice:
@@ -46,7 +40,7 @@ def leaf_outputs(model: Model, index: int) -> LeafOutputs:
     owners = np.arange(len(edges) - 1).repeat(np.diff(edges))
     kept = np.flatnonzero(trees.n_children[nodes][owners] == 0)
     listed = edges[0] + kept
-    return LeafOutputs(owners[kept], outputs[listed] + index % trees_a_round(model), amounts[listed])
+    return LeafOutputs(owners[kept], outputs[listed] + index % n_scores(model), amounts[listed])
 
 
 def linear_terms(model: Model) -> list[tuple[float, float, Floats]]:

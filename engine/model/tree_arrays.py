@@ -58,7 +58,8 @@ def from_arrays(
     )
 
     n_samples = _spread(_whole(arrays, "leaf_samples"), ~branches, "leaf_samples")
-    require(np.add.reduceat(n_samples, roots, dtype=np.int64).max() < 2**31, "bad leaf_samples")
+    n_rows = np.add.reduceat(n_samples, roots, dtype=np.int64)
+    require(n_rows.min() > 0 and n_rows.max() < 2**31, "bad leaf_samples")
     require(criterion in (_AVERAGE_CRITERIA if n_classes is None else _CLASS_CRITERIA), "unknown criterion")
     _sum_samples(first_child, n_children, n_samples)
     trees = Trees(
@@ -77,6 +78,8 @@ def from_arrays(
     )
     _check_splits(trees, branches, features)
     _check_thresholds(trees, branches, features)
+    weight = trees.outcomes.weight
+    require(weight[roots].min() > 1e-300 and _weights_fall(first_child, n_children, weight), "bad weights")
     return trees
 
 
@@ -158,8 +161,9 @@ def _averages(
     )
     if not stored.all():
         _pool_averages(first_child, n_children, weight, value, impurity)
-    require(weight.min() > 0 and np.abs(value).max() < 1e101 and np.isfinite(impurity).all(), "bad averages")
-    return Averages(criterion, weight, value, impurity)
+    require(weight.min() > 0 and weight.max() < 1e200 and np.abs(value).max() < 1e101, "bad averages")
+    require((impurity < 1e290 / np.maximum(weight, 1)).all(), "bad impurity")
+    return Averages(criterion, weight, value, np.maximum(impurity, 0))  # rounding may leave it just below
 
 
 @kernel
@@ -167,6 +171,16 @@ def _sum_samples(first_child: Ints, n_children: Ints, n_samples: Ints) -> None:
     for node in range(len(n_children) - 1, -1, -1):
         for child in range(first_child[node], first_child[node] + n_children[node]):
             n_samples[node] += n_samples[child]
+
+
+@kernel
+def _weights_fall(first_child: Ints, n_children: Ints, weight: Floats) -> bool:
+    """No child outweighs its parent by more than rounding could explain."""
+    for node in range(len(n_children)):
+        for child in range(first_child[node], first_child[node] + n_children[node]):
+            if weight[child] > 1.001 * weight[node]:
+                return False
+    return True
 
 
 @kernel

@@ -2,16 +2,16 @@
 
 import struct
 import tracemalloc
-import zlib
 
 import numpy as np
 import pytest
 
 from engine.errors import InputError
-from engine.explain.nodes import tree_nodes
 from engine.model.format import dumps, loads
+from engine.params import PARAMS
 from engine.predict import Predictor
 from engine.selection.experiment import run_experiment
+from tests.engine.fuzz import fuzz, sealed
 from tests.engine.tables import mixed_examples, trained
 
 KINDS = [
@@ -32,10 +32,6 @@ def fitted(request):
     return run_experiment(examples, algorithm, params).model, examples.values
 
 
-def sealed(body):
-    return bytes(body) + struct.pack("<I", zlib.crc32(body))
-
-
 def test_a_model_comes_back_whole(fitted):
     model, values = fitted
     loaded = loads(dumps(model))
@@ -49,22 +45,10 @@ def test_a_model_comes_back_whole(fitted):
         )
 
 
-def test_damage_under_a_true_checksum_is_refused_or_harmless(fitted):
-    model, values = fitted
-    rng, body = np.random.default_rng(0), dumps(model)[:-4]
-    refused = 0
-    for _ in range(400):
-        damaged = bytearray(body)
-        damaged[rng.integers(len(body))] = rng.choice([0, 1, 2, 9, 50, 255])
-        try:
-            loaded = loads(sealed(damaged))
-        except InputError:
-            refused += 1
-            continue
-        with np.errstate(all="ignore"):
-            assert len(Predictor(loaded).outputs(values)) == len(values)
-            assert loaded.algorithm == "logistic" or model.algorithm == "logistic" or tree_nodes(loaded)
-    assert refused > 50
+def test_damage_under_a_true_checksum_is_refused_or_harmless():
+    counts = fuzz(range(800))
+    assert counts.pop("refused") > 400
+    assert counts.keys() == PARAMS.keys()
 
 
 def test_a_cut_changed_or_newer_file_is_refused():

@@ -22,7 +22,7 @@ def imported(api, data, **query):
     return expect(201, api.post("/v1/models/import", content=data, params=query))
 
 
-@pytest.mark.parametrize("algorithm", ["tree", "id3", "random_forest", "logistic"])
+@pytest.mark.parametrize("algorithm", ["tree", "id3", "random_forest", "gradient_boosting", "logistic"])
 def test_an_imported_model_answers_as_its_original(api, iris, algorithm):
     original = api.train(iris, "species", algorithm=algorithm, class_names={"setosa": "Bristly"})
     data = exported(api, original)
@@ -52,14 +52,32 @@ def test_what_needs_rows_needs_the_table_again(api, iris, iris_tree):
 
 
 @pytest.mark.parametrize("labels", [["a", "b"], [False, True], [3, 7], [0.0, 1.0]])
-def test_an_estimators_file_is_served(api, labels):
+def test_an_estimators_file_is_served(api, labels, tmp_path):
     X = pl.read_csv(IRIS).rename({"species": "target"})
     y = np.array(labels)[(X["sepal_width"] > 3).to_numpy().astype(int)]
-    tree = engine.DecisionTreeClassifier().fit(X, y)
-    model = imported(api, dumps(tree.model_))
+    engine.DecisionTreeClassifier().fit(X, y).save(tmp_path / "tree.namu")
+    model = imported(api, (tmp_path / "tree.namu").read_bytes())
     assert api.predict(model, X.to_dicts())["predictions"] == y.tolist()
     rows = X.with_columns(pl.Series(model["target"], y)).write_csv()
     assert expect(200, api.post(f"/v1/models/{model['id']}/evaluate", content=rows))["accuracy"] == 1
+
+
+def test_an_estimator_fitted_on_arrays_takes_a_file_with_no_header(api, tmp_path):
+    engine.DecisionTreeRegressor().fit([[0, 5], [1, 5]], [2.5, 3.5]).save(tmp_path / "tree.namu")
+    model = imported(api, (tmp_path / "tree.namu").read_bytes())
+    reply = expect(200, api.post(f"/v1/models/{model['id']}/predict", content="1,5\n0,5\n"))
+    assert reply["predictions"] == [3.5, 2.5]
+
+
+def test_the_services_file_loads_in_python_with_its_threshold(api, tmp_path):
+    rows = pl.read_csv(IRIS).filter(pl.col("species") != "setosa")
+    served = api.train(api.upload(rows.write_csv()), "species", algorithm="extra_trees", threshold=0.02)
+    (tmp_path / "iris.namu").write_bytes(data := exported(api, served))
+    forest, reply = engine.load(tmp_path / "iris.namu"), api.predict(served, rows.to_dicts())
+    assert forest.predict(rows).tolist() == reply["predictions"]
+    assert forest.predict_proba(rows).tolist() == reply["probabilities"]
+    assert imported(api, data)["threshold"] == 0.02
+    assert forest.fit(rows.drop("species"), rows["species"]).score(rows, rows["species"]) == 1
 
 
 def test_an_unsound_file_is_refused_and_leaves_nothing(api, iris_tree):

@@ -87,6 +87,10 @@ MODELS = {
     "forest of many classes": (engine.RandomForestClassifier(**FEW), 12),
     "forest of one class": (engine.RandomForestClassifier(**FEW), 1),
     "extra trees": (engine.ExtraTreesRegressor(**FEW), None),
+    "boosting": (engine.GradientBoostingClassifier(max_iter=5), 2),
+    "boosting of many classes": (engine.GradientBoostingClassifier(max_iter=5, min_samples_leaf=60), 6),
+    "boosted regression": (engine.GradientBoostingRegressor(max_iter=5), None),
+    "boosted counts": (engine.GradientBoostingRegressor(max_iter=5, loss="poisson"), None),
     "logistic": (engine.LogisticRegression(), 2),
     "softmax": (engine.LogisticRegression(), 6),
 }
