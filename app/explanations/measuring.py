@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.explanations.rows import Rows, other_rows, own_rows
+from app.explanations.rows import Rows, other_rows, own_rows, same_test_rows
 from app.explanations.service import ranked
 from app.jobs import service as jobs
 from app.jobs.worker import Progress
@@ -17,10 +17,15 @@ from engine.explain.permutation import permutation_losses
 from engine.explain.shap import Explainer
 from engine.explain.wording import decoded
 
+_ROWS = 10_000
+# A row's SHAP values visit every node, so the default sample shrinks as the model grows.
+_SHAP_STEPS, _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS = 10**10, 64, 1000
+
 
 def permute(database: Database, attempt: jobs.Attempt, _: Progress) -> None:
     served, rows = _model_and_rows(database, attempt, to_score=True)
     asked = attempt.payload
+    rows = rows.at_most(asked["max_rows"] or _ROWS, asked["seed"])
     score, losses = permutation_losses(
         served.model, rows.examples, asked["scoring"], asked["repeats"], asked["seed"]
     )
@@ -32,6 +37,8 @@ def permute(database: Database, attempt: jobs.Attempt, _: Progress) -> None:
 def average_shap(database: Database, attempt: jobs.Attempt, _: Progress) -> None:
     served, rows = _model_and_rows(database, attempt, to_score=False)
     explainer = Explainer(served.model)
+    affordable = min(max(_SHAP_STEPS // explainer.steps_a_row, _FEWEST_SHAP_ROWS), _MOST_SHAP_ROWS)
+    rows = rows.at_most(attempt.payload["max_rows"] or affordable, attempt.payload["seed"])
     items = ranked(
         served, importance=shap_importances(explainer, rows.examples.values, rows.examples.weights)
     )
@@ -40,6 +47,7 @@ def average_shap(database: Database, attempt: jobs.Attempt, _: Progress) -> None
 
 def vary_feature(database: Database, attempt: jobs.Attempt, _: Progress) -> None:
     served, rows = _model_and_rows(database, attempt, to_score=False)
+    rows = rows.at_most(attempt.payload["max_rows"] or _ROWS, attempt.payload["seed"])
     model, values, position = served.model, rows.examples.values, attempt.payload["feature"]
     feature = model.features[position]
     grid = grid_of(feature, values[:, position], attempt.payload["points"])
@@ -57,10 +65,10 @@ def _model_and_rows(database: Database, attempt: jobs.Attempt, to_score: bool) -
     recipe, table = Recipe.model_validate(row.recipe), training_table(database, asked["dataset_id"])
     served = ModelCache(database, budget_bytes=0).get(row.id)
     if asked["dataset_id"] == recipe.dataset_id:
-        rows = own_rows(served, recipe, table, held_out=to_score)
-    else:
-        rows = other_rows(served, table, labelled=to_score)
-    return served, rows.at_most(asked["max_rows"], asked["seed"])
+        return served, own_rows(served, recipe, table, held_out=to_score)
+    if to_score and (again := same_test_rows(served, recipe, table, (row.metrics or {}).get("test"))):
+        return served, again
+    return served, other_rows(served, table, labelled=to_score)
 
 
 def _finish(database: Database, attempt: jobs.Attempt, answer: dict[str, Any], rows: Rows) -> None:

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from app.tables.wording import counted, quoted
 from engine.data.encode import encode
 from engine.data.examples import Examples
 from engine.errors import InputError, Notice
+from engine.selection.metrics import Scores
 from engine.selection.splitting import holdout_rows
 
 _NO_HOLDOUT = Notice(
@@ -49,6 +50,23 @@ def own_rows(served: ServedModel, recipe: Recipe, table: Table, held_out: bool) 
     if holdout and len(test := holdout_rows(examples, holdout)[0].test):
         return Rows(examples.take(test).under(served.model.features), "test", [])
     return Rows(examples.under(served.model.features), "training", [_NO_HOLDOUT])
+
+
+def same_test_rows(
+    served: ServedModel, recipe: Recipe, table: Table, tested: dict[str, Any] | None
+) -> Rows | None:
+    """The held-out rows, if this is the training table uploaded again: then they give the stored score."""
+    if not tested or table.format.columns != served.metadata.table_format.columns:
+        return None
+    try:
+        rows = own_rows(served, recipe, table, held_out=True)
+    except InputError:  # the training table gave none
+        return None
+    test, loss = rows.examples, "log_loss" if served.model.classes else "rmse"
+    if (len(test), test.classes) != (tested.get("n_rows"), served.model.classes):
+        return None
+    scores = Scores(test.target, served.predictor.outputs(test.values), test.classes, test.weights)
+    return rows if scores.metric(loss) == tested.get(loss) else None
 
 
 def other_rows(served: ServedModel, table: Table, labelled: bool) -> Rows:

@@ -94,7 +94,10 @@ class RowOptions(Body):
 
     dataset_id: Key | None = Field(default=None, description="Any dataset with the model's columns.")
     max_rows: int | None = Field(
-        default=None, ge=1, le=1_000_000, description="Of more rows, a sample. 10,000, or 1,000 for SHAP."
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="Of more rows, a sample. By default 10,000; SHAP takes fewer.",
     )
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the sample and the shuffles.")
     wait: float = Field(default=30, ge=0, le=3600, description="The most seconds to wait for a worker.")

@@ -179,7 +179,7 @@ def _queue(database: Database, question: Question) -> str:
 async def _measure(
     database: Database, runner: Runner, served: ServedModel, task: str, options: RowOptions, **arguments: Any
 ) -> dict[str, Any]:
-    arguments |= {"max_rows": options.max_rows or (1000 if task == "shap" else 10_000), "seed": options.seed}
+    arguments |= {"max_rows": options.max_rows, "seed": options.seed}
     question = Question(task, str(served.identity["id"]), options.dataset_id, arguments)
     return dict(await ask_worker(database, runner, question, options.wait))
 

@@ -24,7 +24,7 @@ def draw_bars(
     amounts: Sequence[float],
     spreads: Sequence[float] | None,
 ) -> bytes:
-    with chart(title, subtitle, height=1.15 + _INCHES_A_ROW * len(names)) as axes:
+    with chart(title, subtitle, height=0.1 + _INCHES_A_ROW * len(names)) as axes:
         bars = axes.barh(
             _rows(axes, names), amounts, 0.66, xerr=spreads, color=POSITIVE, error_kw={"ecolor": INK, "lw": 1}
         )
@@ -43,7 +43,7 @@ def draw_dots(
     measure: str,
 ) -> bytes:
     """A row for each name. Dots, since the amounts need not start from zero as a bar must."""
-    with chart(title, subtitle, height=1.5 + _INCHES_A_ROW * max(len(names), len(series))) as axes:
+    with chart(title, subtitle, height=0.1 + _INCHES_A_ROW * max(len(names), len(series))) as axes:
         rows = _rows(axes, names)
         dots = [axes.plot(amounts, rows, "o", color=colour)[0] for _, colour, amounts in series]
         axes.grid(axis="y")
@@ -59,6 +59,7 @@ def draw_lines(
     places: Sequence[Any],
     series: Sequence[Series],
     measure: str,
+    across: str,
 ) -> bytes:
     """`places` are numbers or dates. A last one of None is the missing value, drawn as a dashed level."""
     n_present = len(places) - (places[-1] is None)
@@ -69,7 +70,7 @@ def draw_lines(
             for amount in amounts[n_present:]:
                 axes.axhline(amount, color=colour, linestyle=(0, (4, 3)), linewidth=1)
         axes.grid(axis="y")
-        axes.set_ylabel(measure)
+        axes.set(xlabel=across, ylabel=measure)
         _add_key(axes, lines, series)
         return saved(axes, format)
 

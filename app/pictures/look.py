@@ -4,7 +4,8 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -41,23 +42,30 @@ _STYLE = {
 
 
 @contextmanager
-def chart(title: str, subtitle: str, height: float = 3.6, width: float = 6.8) -> Iterator[Axes]:
-    """Axes to draw on, sized in inches. Call `saved` before leaving."""
+def chart(title: str, subtitle: str, height: float = 2.6, width: float = 5.8) -> Iterator[Axes]:
+    """Axes to draw on, sized in inches; the picture grows round them to fit the text.
+
+    Call `saved` before leaving.
+    """
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcParams.update(_STYLE | {"font.family": _fonts()})  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure((width, height), layout="constrained")
-        figure.get_layout_engine().set(rect=(0.01, 0, 0.98, 1 - 0.62 / height))  # type: ignore[union-attr, call-arg]
-        figure.text(0.015, 1 - 0.12 / height, title, va="top", fontsize=12, fontweight="bold")
-        figure.text(0.015, 1 - 0.38 / height, subtitle, va="top", color=MUTED)
-        yield figure.add_subplot()
+        axes = Figure((width, height)).add_axes((0, 0, 1, 1))
+        corner: Any = (
+            axes.yaxis.get_tightbbox,
+            "axes fraction",
+        )  # flush with the labels, however long they are
+        heading = partial(axes.annotate, xy=(0, 1), xycoords=corner, textcoords="offset points")
+        heading(title, xytext=(0, 30), fontsize=12, fontweight="bold")
+        heading(subtitle, xytext=(0, 14), color=MUTED)
+        yield axes
 
 
 def saved(axes: Axes, format: PictureFormat) -> bytes:
     file, figure = io.BytesIO(), axes.get_figure(root=True)
     assert figure
     unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type") if format == "svg" else ("Software",))
-    figure.savefig(file, format=format, dpi=144, metadata=unsigned, bbox_inches="tight")
+    figure.savefig(file, format=format, dpi=144, metadata=unsigned, bbox_inches="tight", pad_inches=0.18)
     return file.getvalue()
 
 

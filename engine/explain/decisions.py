@@ -16,8 +16,8 @@ from engine.predict import Predictor
 from engine.predict.routing import Router
 
 # What one call may cost: the kernel's steps, and the contributions and path steps in its answer.
-MOST_STEPS = 10**10
-MOST_ENTRIES = 2_000_000
+_MOST_STEPS = 10**10
+_MOST_ENTRIES = 1_000_000
 
 
 def explain_rows(
@@ -30,7 +30,7 @@ def explain_rows(
     model, explainer = predictor.model, Explainer(predictor.model)
     tree = None if isinstance(model.body, Linear) and not index else model.tree(index)
     entries = len(model.features) + (0 if tree is None else int(tree.depth[-1]))
-    most_rows = max(1, min(MOST_STEPS // explainer.steps_a_row, MOST_ENTRIES // entries))
+    most_rows = max(1, min(_MOST_STEPS // explainer.steps_a_row, _MOST_ENTRIES // entries))
     if len(values) > most_rows:
         message = f"This model explains up to {most_rows:,} rows at a time, not {len(values):,}."
         raise InputError("too_many_rows", f"{message} Send them in parts.")

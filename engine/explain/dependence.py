@@ -78,7 +78,7 @@ def _of_trees(
     offsets, columns, amounts = trees.outcomes.sparse_outputs
     if n_scores(model) > 1:
         columns = trees.tree_of_node % n_scores(model)
-    outputs, start = (offsets, columns.astype(np.int32), amounts), empty_sums(model, len(grid)).T
+    outputs, start = (offsets, columns.astype(np.int32), amounts), empty_sums(model, len(grid)).T.copy()
 
     def total(rows: slice) -> Floats:
         chunk = for_kernel(values[rows])

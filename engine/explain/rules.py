@@ -1,5 +1,6 @@
 """A tree as IF/THEN rules. Every row meets exactly one."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,9 @@ def tree_rules(
     ends = np.flatnonzero(~is_open & is_open[tree.parent]) if is_open[0] else np.zeros(1, np.intp)
     shown = ends[np.argsort(-tree.n_samples[ends], kind="stable")][page]
 
-    rules = []
+    rules, described = [], cache(wording.described)
     for node, prediction in zip(shown.tolist(), verdicts.predictions(shown), strict=True):
-        conditions = [wording.described(condition) for condition in paths.conditions(node)]
+        conditions = [described(condition) for condition in paths.conditions(node)]
         premise = " AND ".join(condition["text"] for condition in conditions) or "true"
         rules.append(
             {

@@ -12,6 +12,13 @@ from engine.model.model import Model
 from engine.model.trees import ClassCounts, Trees
 from engine.predict.predictor import decide
 
+_IMPURITY_NAMES = {
+    "log_loss": "entropy",
+    "gain_ratio": "entropy",
+    "poisson": "Poisson loss",
+    "residual_variance": "variance",
+}
+
 
 class Verdicts:
     """A boosted tree's nodes hold scores, so it reads as a regression tree even where there are classes."""
@@ -66,10 +73,8 @@ class Verdicts:
 
     def impurity(self, node: int) -> str:
         outcomes = self.tree.outcomes
-        name = {"log_loss": "entropy", "gain_ratio": "entropy", "poisson": "Poisson loss"}.get(
-            outcomes.criterion, outcomes.criterion.replace("_", " ")
-        )
-        return f"{'variance' if self.model.boosting else name} {rounded(float(outcomes.impurity[node]))}"
+        name = _IMPURITY_NAMES.get(outcomes.criterion, outcomes.criterion.replace("_", " "))
+        return f"{name} {rounded(float(outcomes.impurity[node]))}"
 
     @cached_property
     def _all_whole(self) -> bool:

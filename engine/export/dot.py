@@ -13,8 +13,10 @@ from engine.export.outline import Outline, Room
 
 # A bitmap must fit a screen at some zoom; a drawing can be panned; and DOT is for the user's own tools.
 ROOMS = {"png": Room(127, 24, 16), "svg": Room(511, 64, 32), "dot": Room(4095, 200, 1000)}
-FONT = "Helvetica"  # Graphviz writes it into an SVG with its fallbacks, and maps it to a font at hand
+# Verdana is as wide as DejaVu Sans, so text laid out on a Linux server fits its box in any browser.
+_FONT = "DejaVu Sans,Verdana,sans-serif"
 _LINE_LENGTH = 34
+_LEVELS_ON_EDGES = 4
 _BAR_POINTS, _BAR_CLASSES, _LEGEND_CLASSES, _LEGEND_COLUMNS = 96, 8, 32, 8
 _TABLE = '<table border="0" cellborder="0" cellspacing="0" cellpadding="{}">{}</table>'
 
@@ -25,11 +27,11 @@ def tree_dot(
     outline = Outline(replace(wording, brief=True), index, max_depth, room)
     lines = [
         "digraph tree {",
-        f'graph [fontname="{FONT}", fontsize=11, fontcolor="{colours.MUTED}", ordering=out, nodesep=0.22,'
+        f'graph [fontname="{_FONT}", fontsize=11, fontcolor="{colours.MUTED}", ordering=out, nodesep=0.22,'
         f' ranksep=0.3, pad=0.2, tooltip=" ", labelloc=t, labeljust=l, label=<{_heading(outline)}>]',
-        f'node [fontname="{FONT}", fontsize=10, fontcolor="{colours.INK}", shape=box,'
+        f'node [fontname="{_FONT}", fontsize=10, fontcolor="{colours.INK}", shape=box,'
         ' style="rounded,filled", margin="0.1,0.06"]',
-        f'edge [fontname="{FONT}", fontsize=10, fontcolor="{colours.MUTED}", color="{colours.LINE}",'
+        f'edge [fontname="{_FONT}", fontsize=10, fontcolor="{colours.MUTED}", color="{colours.LINE}",'
         " arrowhead=none]",
     ]
     for (node, children), (colour, strength) in zip(outline.children.items(), _fills(outline), strict=True):
@@ -59,28 +61,31 @@ def _question(outline: Outline, node: int) -> tuple[str | None, list[str]]:
         return None, []
     feature, first = wording.model.features[tree.feature[node]], int(tree.first_child[node])
     missing = first + tree.missing_child[node]
-    if tree.n_children[node] > 2 or (tree.n_levels[node] and wording.model.algorithm == "id3"):
-        answers = [_levels_of(outline, child) for child in outline.children[node]]
-        return wording.name(feature.name), answers
+    name, children = wording.name(feature.name), outline.children[node]
+    if tree.n_children[node] > 2:
+        return name, [_levels_of(outline, child) for child in children]
     sides = [branch_condition(tree, first + position) for position in (0, 1)]
     tests = [wording.test(side) for side in sides]
     if not all(tests):
-        answers = ["missing" if child == missing else "present" for child in outline.children[node]]
-        return wording.name(feature.name), answers
+        return name, ["missing" if child == missing else "present" for child in children]
+    if feature.type == "boolean" or 0 < len(feature.levels) <= _LEVELS_ON_EDGES:
+        return name, [_levels_of(outline, child) for child in children]
     # Of two sets of levels, ask for the first, unless it takes many more words.
     asked = int(isinstance(sides[0], Levels) and len(tests[1] or "") + 8 < len(tests[0] or ""))
     answers = [
         ("yes" if child == first + asked else "no") + ("<br/>or missing" if child == missing else "")
-        for child in outline.children[node]
+        for child in children
     ]
     return tests[asked], answers
 
 
 def _levels_of(outline: Outline, child: int) -> str:
     condition = branch_condition(outline.tree, child)
-    assert isinstance(condition, Levels)
     feature = outline.wording.model.features[condition.feature]
-    codes = [code for code in range(len(feature.levels)) if condition.holds(code)]
+    if isinstance(condition, Levels) and not condition.missing:
+        codes = sorted(condition.codes)
+    else:
+        codes = [code for code in range(len(feature.levels) or 2) if condition.holds(code)]
     levels = [_wrapped(outline.wording.levels(feature, codes), 20)] if codes else []
     return "<br/>or ".join(levels + ["missing"] * condition.missing)
 
@@ -138,7 +143,7 @@ def _heading(outline: Outline) -> str:
             for each in (every if len(every) <= _LEGEND_COLUMNS else drawn[:_LEGEND_CLASSES])
         ]
         rows += ("    ".join(keys[at : at + _LEGEND_COLUMNS]) for at in range(0, len(keys), _LEGEND_COLUMNS))
-    rows += map(_escaped, outline.notes())
+    rows += [*map(_escaped, outline.notes()), " "]  # the last keeps the root at a distance
     return _TABLE.format(2, "".join(f'<tr><td align="left">{row}</td></tr>' for row in rows))
 
 

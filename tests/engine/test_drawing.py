@@ -53,7 +53,7 @@ def test_every_kind_of_tree_is_drawn_and_cut_visibly(name):
 )
 def test_a_name_stays_text(name, shown):
     wording = wording_of({name: [1, 2]}, np.array([name, "other"], object))
-    assert (drawn(wording).count(shown), tree_text(wording).count(shown)) >= (3, 3)
+    assert min(drawn(wording).count(shown), tree_text(wording).count(shown)) >= 3
 
 
 def test_long_names_and_hundreds_of_levels_and_classes_make_a_small_picture():

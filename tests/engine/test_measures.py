@@ -5,9 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine.data.columns import Feature
+from engine.explain import dependence, permutation, tree_shap
 from engine.explain.dependence import grid_of, partial_dependence
 from engine.explain.importance import impurity_importances
 from engine.explain.permutation import permutation_losses
+from engine.explain.warmup import warm_up_explanations
+from engine.model.format import dumps, loads
 from engine.predict import Predictor
 from engine.selection.metrics import Scores
 from tests.engine.explained import MODELS, model_and_rows
@@ -63,3 +66,12 @@ def test_boosted_trees_count_by_how_much_they_gain():
     for node in np.flatnonzero(trees.n_children):
         gains[trees.feature[node]] += squares[node] - squares[trees.first_child[node] :][:2].sum()
     assert_allclose(impurity_importances(model), gains / gains.sum())
+
+
+def test_no_model_makes_a_kernel_compile_again():
+    for name in MODELS:
+        model, rows = model_and_rows(name)
+        for each in (model, loads(dumps(model))):
+            warm_up_explanations(each, rows)
+    kernels = (tree_shap._measure, tree_shap._credit, dependence._deal_points, dependence._add_leaves)
+    assert {len(kernel.signatures) for kernel in (*kernels, permutation._mark_descendants)} == {1}

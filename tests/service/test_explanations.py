@@ -132,6 +132,13 @@ def test_permutation_is_judged_on_the_held_out_rows(api, iris, iris_tree):
     )
     assert (len(first["repeats"]), reply["warnings"]) == (4, [])
 
+    table = pd.read_csv(IRIS)
+    again, others = (
+        api.upload(each.to_csv(index=False))["id"] for each in (table, table.assign(petal_width=0.5))
+    )
+    assert api.read(iris_tree, "/importance", method="permutation", repeats=4, dataset_id=again) == reply
+    assert api.read(iris_tree, "/importance", method="permutation", dataset_id=others)["n_rows"] == 150
+
     unjudged = api.read(api.train(iris, "species", holdout=None), "/importance", method="permutation")
     assert (unjudged["rows"], unjudged["n_rows"], warning_codes(unjudged)) == (
         "training",

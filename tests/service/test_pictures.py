@@ -1,6 +1,8 @@
 """The tree and the charts, as text and as pictures."""
 
+import asyncio
 import io
+import multiprocessing
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -8,6 +10,8 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
+from app.errors import ServiceError
+from app.pictures.studio import Studio
 from tests.service.server import ROOT
 from tests.service.test_explanations import MIXED
 
@@ -63,9 +67,31 @@ def test_names_stay_text_in_the_charts(api):
     assert all(each in words for each in (name, "</text>$\\x01$", "_b", "<c>"))
 
 
+@pytest.mark.parametrize("ends", [("-1.7e+308", "1.7e+308"), ("2020-01-01", "9999-12-31")])
+def test_values_that_no_axis_can_hold_are_drawn_by_name(api, ends):
+    model = api.train(api.upload("x,y\n{},a\n{},b\n".format(*ends)), "y", holdout=None)
+    words = words_in(fetch(api, model, "partial-dependence", feature="x", format="svg").content)
+    assert set(ends) <= set(words.splitlines())
+
+
 def test_the_server_loads_neither_drawing_library():
     program = "import sys, app.application; print({'matplotlib', 'pygraphviz'} & set(sys.modules))"
     result = subprocess.run(
         [sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True
     )
     assert result.stdout == "set()\n"
+
+
+def test_drawing_goes_on_after_a_failure_or_a_death():
+    studio, before = Studio(), set(multiprocessing.active_children())
+
+    def kill_it():
+        (process,) = set(multiprocessing.active_children()) - before
+        process.kill()
+        process.join()
+
+    with pytest.raises(ServiceError, match="could not be drawn"):
+        asyncio.run(studio.draw("builtins:bytes", "svg", "no such encoding"))
+    kill_it()
+    assert asyncio.run(studio.draw("builtins:bytes", "svg", "ascii")) == b"svg"
+    kill_it()
