@@ -1,6 +1,7 @@
 """The ASGI application: the features' routes, put together."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -23,6 +24,7 @@ from app.models import routes as models
 from app.monitoring.setup import add_monitoring
 from app.predictions import routes as predictions
 from app.predictions.cache import REFRESH_SECONDS, ModelCache
+from app.predictions.fast_path import FastPredict
 from app.protocols import routes as protocols
 from app.searches import routes as searches
 from app.settings import Settings
@@ -49,6 +51,8 @@ def create_app(settings: Settings, database: Database, runner: Runner) -> FastAP
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None},  # by default it calls a validator on another host
         generate_unique_id_function=lambda route: route.name,
+        # Otherwise FastAPI looks for an OpenTelemetry provider at every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     cache = ModelCache(database, budget_bytes=settings.model_cache_mb * 2**20)
     app.state.resources = Resources(settings, database, runner, cache)
@@ -59,6 +63,7 @@ def create_app(settings: Settings, database: Database, runner: Runner) -> FastAP
         app.include_router(feature.router, dependencies=documented_security(settings))
     app.include_router(health.router)
     add_pages(app)
+    app.add_middleware(FastPredict, cache=cache)
     add_guards(app)
     add_monitoring(app)
     return app
@@ -71,6 +76,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         asyncio.create_task(_repeat(resources.cache.refresh, REFRESH_SECONDS)),
         asyncio.create_task(_repeat(partial(sweep, resources.database), GRACE_SECONDS)),
     ]
+    gc.freeze()  # or each full collection would stall requests to walk everything that was imported
     yield
     for chore in chores:
         chore.cancel()

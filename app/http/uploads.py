@@ -1,8 +1,9 @@
 """Taking a table off a request, as a multipart `file` or as the raw body."""
 
+import errno
 import io
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Annotated, Any, NamedTuple
 
@@ -11,6 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from app.errors import UnavailableError
 from app.tables import Upload
 from app.tables.packed import unpack, unpacked
 from engine.errors import InputError
@@ -45,6 +47,7 @@ async def _take_upload(request: Request) -> Upload:
 async def spooled_upload(request: Request) -> AsyncIterator[SpooledUpload]:
     """The table in a temporary file, for a route that need not hold it whole."""
     async with AsyncExitStack() as stack:
+        stack.enter_context(_refusing_when_full())
         pieces = request.stream()
         if (is_packed := _is_packed(request)) or not _is_form(request):
             body = UploadFile(stack.enter_context(_spool()))
@@ -73,6 +76,19 @@ async def spooled_upload(request: Request) -> AsyncIterator[SpooledUpload]:
                 "invalid_form", "The field 'file' is not a file. With curl, write -F file=@PATH."
             )
         yield SpooledUpload(field.file, field.content_type, field.filename)
+
+
+@contextmanager
+def _refusing_when_full() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENOSPC and f"os error {errno.ENOSPC})" not in str(error):  # as Polars puts it
+            raise
+        message = (
+            "The server's folder for temporary files is full. Send less at once, or make room in TMPDIR."
+        )
+        raise UnavailableError("temporary_storage_full", message) from error
 
 
 def _spool() -> Any:

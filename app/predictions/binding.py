@@ -11,9 +11,10 @@ from app.predictions.cache import ServedModel
 from app.tables import ReadOptions, Table, Upload, read_for_model
 from app.tables.binding import bind
 from app.tables.json_tables import table_of_arrays, table_of_cells
+from app.tables.limits import check_nesting
 from app.tables.wording import counted, listed, quoted
 from engine.arrays import Floats
-from engine.data.encode import Encoded, encode
+from engine.data.encode import encode
 from engine.errors import InputError, Notice
 
 Cells = Sequence[Any] | NDArray[Any]
@@ -28,8 +29,10 @@ class Bound(NamedTuple):
 
 def bind_upload(served: ServedModel, upload: Upload, options: ReadOptions = NO_OPTIONS) -> Bound:
     """A table in any format."""
-    if (options is NO_OPTIONS or not options.changes_reading) and (plain := _plain_json(served, upload.data)):
-        return Bound(*plain)
+    if (options is NO_OPTIONS or not options.changes_reading) and (
+        bound := bind_plain_json(served, upload.data)
+    ):
+        return bound
     return bind_table(served, read_for_model(upload, options, served.needs))
 
 
@@ -87,16 +90,24 @@ def bind_table(served: ServedModel, table: Table) -> Bound:
     return Bound(values, [*table.warnings, *notices], unseen)
 
 
-def _plain_json(served: ServedModel, data: bytes) -> Encoded | None:
+def bind_plain_json(served: ServedModel, data: bytes) -> Bound | None:
+    """None unless the data is JSON of plain values, whose cost is known from its length."""
     try:
-        document = orjson.loads(data) if data[:1] in b"{[" else None
+        document = rows = orjson.loads(data) if data[:1] in b"{[" else None
     except orjson.JSONDecodeError:
         return None
+    names = None
     if type(document) is dict:
-        if len(document) == 2 and type(document.get("columns")) is type(document.get("data")) is list:
-            return served.plain.arrays(document["columns"], document["data"])
-        document = document.get("rows") if len(document) == 1 else None
-    return served.plain.objects(document) if type(document) is list else None
+        if len(document) == 2 and type(names := document.get("columns")) is list:
+            rows = document.get("data")
+        elif len(document) == 1:
+            rows = document.get("rows")
+    if type(rows) is not list:
+        return None
+    plain = served.plain.objects(rows) if names is None else served.plain.arrays(names, rows)
+    if plain and plain.notices:  # of columns that were not looked at
+        check_nesting(document)
+    return plain and Bound(*plain)
 
 
 def _is_numeric(cells: Cells) -> bool:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from sqlalchemy import select
 
+from app.errors import NotFoundError
 from app.models.references import catalogue_revision, find_ready_model
 from app.models.schemas import ModelMetadata
 from app.predictions.plain import PlainEncoder
@@ -15,11 +17,12 @@ from app.storage.database import Database
 from app.storage.tables import ModelRow
 from app.tables import Needs
 from engine.model.format import loads
-from engine.model.model import Model
+from engine.model.model import Linear, Model
 from engine.predict import Predictor
 
 # How soon another process's alias move or deletion is noticed.
 REFRESH_SECONDS = 0.5
+_BYTES_A_LEVEL = 200  # its text's object, and its place in two dicts
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class ServedModel:
         return Needs(self.metadata.table_format, [feature.name for feature in model.features], levels, target)
 
     @cached_property
+    def n_trees(self) -> int:
+        return 1 if isinstance(self.model.body, Linear) else len(self.model.body)
+
+    @cached_property
     def plain(self) -> PlainEncoder:
         return PlainEncoder(self.model.features, self.needs)
 
@@ -54,6 +61,7 @@ class ModelCache:
         self._models: OrderedDict[str, ServedModel] = OrderedDict()
         self._lock = threading.Lock()  # guards _models; the event loop takes it, so never hold it long
         self._loading = threading.Lock()  # a crowd asking for one new model loads it once
+        self._refreshing = threading.Lock()
 
     def peek(self, ref: str) -> ServedModel | None:
         """The model, if it can be had without waiting."""
@@ -63,20 +71,42 @@ class ModelCache:
     def get(self, ref: str) -> ServedModel:
         if served := self.peek(ref):
             return served
+        try:
+            return self._find(ref)
+        except NotFoundError as error:
+            if error.code != "deleted":
+                raise
+            return self._find(ref)  # while it loaded, its alias may have moved on to another version
+
+    def refresh(self) -> None:
+        """Forgets what references mean if any has changed, and drops the models that were deleted."""
+        with self._refreshing:
+            revision = catalogue_revision(self._database)
+            if revision == self._revision:
+                return
+            self._ids = {}
+            with self._lock:
+                held = set(self._models)
+            with self._database.reading() as session:
+                deleted = held.difference(session.scalars(select(ModelRow.id).where(ModelRow.id.in_(held))))
+            with self._lock:
+                for model_id in deleted:
+                    self._models.pop(model_id, None)
+            self._revision = revision
+
+    def _find(self, ref: str) -> ServedModel:
         # Taken before the look-up, so that an answer outdated by a refresh is dropped with it.
         ids = self._ids
         with self._database.reading() as session:
             row = find_ready_model(session, ref)
-        served = self._touch(row.id) or self._load(row)
+        served = self._touch(row.id)
+        if served is None:
+            served = self._load(row)
+            with self._refreshing:
+                if ids is not self._ids:  # a refresh came meanwhile, and could not see this model to drop it
+                    self._revision = -1
         ids[ref] = row.id
         return served
-
-    def refresh(self) -> None:
-        """Forgets what references mean, if any has changed. Ready models never change, so they stay."""
-        revision = catalogue_revision(self._database)
-        if revision != self._revision:
-            self._ids = {}
-            self._revision = revision
 
     def _touch(self, model_id: str) -> ServedModel | None:
         with self._lock:
@@ -100,10 +130,11 @@ def _prepare(database: Database, row: ModelRow) -> ServedModel:
     model = loads(read_blob(database, row.blob_id))
     predictor = Predictor(model)
     predictor.outputs(np.zeros((1, len(model.features))))  # loads its kernel here, off the event loop
+    levels = (level for feature in model.features for level in feature.levels)
     return ServedModel(
         identity={"id": row.id, "name": row.name, "version": row.version},
         model=model,
         predictor=predictor,
         metadata=ModelMetadata.model_validate(model.metadata),
-        n_bytes=predictor.n_bytes,
+        n_bytes=predictor.n_bytes + sum(len(level) + _BYTES_A_LEVEL for level in levels),
     )

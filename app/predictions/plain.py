@@ -19,6 +19,7 @@ import numpy as np
 from app.tables import Needs, ReadOptions
 from app.tables.booleans import TRUTH
 from app.tables.json_tables import table_of_cells
+from app.tables.limits import most_rows
 from app.tables.matching import match_columns
 from app.tables.numbers import is_plain_number
 from engine.arrays import Floats
@@ -56,6 +57,7 @@ class PlainEncoder:
             for position, feature in enumerate(features)
             if feature.type != "number"
         ]
+        self._most_rows = most_rows(len(features))
         markers = needs.trained.missing
         self._markers = {
             *markers,
@@ -68,7 +70,7 @@ class PlainEncoder:
 
     def objects(self, rows: list[Any]) -> Encoded | None:
         """Rows as dicts, where a key that a row omits is a missing value."""
-        if set(map(type, rows)) != {dict}:
+        if set(map(type, rows)) != {dict} or len(rows) > self._most_rows:
             return None
         if sum(map(len, rows)) == len(rows) * len(self._names):
             try:
@@ -83,7 +85,11 @@ class PlainEncoder:
 
     def arrays(self, names: Sequence[Any], rows: Sequence[Any]) -> Encoded | None:
         """Rows as lists, under the names of their columns."""
-        if set(map(type, rows)) != {list} or set(map(len, rows)) != {len(names)}:
+        if (
+            set(map(type, rows)) != {list}
+            or set(map(len, rows)) != {len(names)}
+            or len(rows) > self._most_rows
+        ):
             return None
         if names == self._names:
             return self._encode(reduce(iadd, rows, []), [])
@@ -92,14 +98,14 @@ class PlainEncoder:
         return self._encode(reduce(iadd, map(_picker(layout.positions), rows), []), layout.notices)
 
     def columns(self, names: tuple[str, ...], columns: Sequence[Sequence[Any]]) -> Encoded | None:
-        if (layout := self.layout(names)) is None:
+        if (layout := self.layout(names)) is None or len(columns[0]) > self._most_rows:
             return None
         rows = zip(*(columns[position] for position in layout.positions), strict=True)
         return self._encode(reduce(iadd, rows, []), layout.notices)
 
     def _layout(self, names: tuple[str, ...]) -> Layout | None:
-        table = table_of_cells(names, [()] * len(names), 0, self._needs)
         try:
+            table = table_of_cells(names, [()] * len(names), 0, self._needs)
             return Layout(match_columns(table, ReadOptions(), self._needs), table.notices)
         except InputError:
             return None

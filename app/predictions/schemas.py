@@ -24,6 +24,12 @@ class PredictOptions(ReadOptions):
     )
 
 
+class ScoringOptions(PredictOptions):
+    id_column: str | None = Field(
+        default=None, min_length=1, description="A column to give back untouched beside the answers."
+    )
+
+
 class EvaluateOptions(ReadOptions):
     weighted: bool = Field(default=False, description="Weigh the rows by the model's weight column.")
 
@@ -35,6 +41,7 @@ class Predictions(BaseModel):
     probabilities: list[list[float]] | None = Field(description="For each row, in the order of `classes`.")
     intervals: list[tuple[float, float]] | None = Field(description="Low and high, when `interval` is given.")
     warnings: list[Message]
+    ids: list[Label | None] = Field(default=[], description="Only when `id_column` is given: its values.")
 
 
 class Evaluation(BaseModel):

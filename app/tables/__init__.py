@@ -1,6 +1,6 @@
 """The one table reader behind upload, predict, explain and evaluate."""
 
-from app.tables.binding import read_for_model
+from app.tables.binding import read_for_model, read_in_blocks
 from app.tables.names import find_column
 from app.tables.needs import Needs
 from app.tables.options import ReadOptions
@@ -20,5 +20,6 @@ __all__ = [
     "json_rows",
     "profile_columns",
     "read_for_model",
+    "read_in_blocks",
     "read_table",
 ]

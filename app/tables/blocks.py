@@ -10,9 +10,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from app.tables.grid import RaggedRow
+from app.tables.grid import RaggedRow, Stretch
+from app.tables.limits import check_cells, check_rows
 from app.tables.numbers import ZERO_PADDED
+from app.tables.raw import RawColumn
 from app.tables.records import Position, records
+from app.tables.shape import HEAD_ROWS
 
 LARGEST_BLOCK = 1 << 23
 SMALLEST_BLOCK = 1 << 15
@@ -39,13 +42,21 @@ class BodyReader:
     most: int  # and so is one with a value beyond this many
     numbers: NumberTypes  # the columns that have held only plain numbers so far
     ragged: list[RaggedRow] = field(default_factory=list)
+    blank_lines: list[int] = field(default_factory=list)
 
-    def read(self, start: Position) -> tuple[list[pl.Series], pl.Series]:
-        """The columns, as numbers where every cell is a plain one and else as text, and each row's line."""
+    def read(self, start: Position, stop: int) -> tuple[Stretch, Position]:
+        """The rows from `start` to the first that ends past `stop`, and that end.
+
+        A column is numbers if every cell is a plain one, and else text.
+        """
         blocks = []
-        size = LARGEST_BLOCK
-        while start.offset < len(self.data):
-            end = self._line_end(start.offset + size)
+        size, n_rows = LARGEST_BLOCK, 0
+        while start.offset < stop:
+            end = self._line_end(min(start.offset + size, stop))
+            body = np.frombuffer(self.data, np.uint8, end - start.offset, start.offset)
+            check_cells(
+                n_rows + (_count(body, "\n") or _count(body, "\r")), self.width
+            )  # short rows are padded
             is_tiny = len(self.data) < SMALLEST_BLOCK  # not worth Polars' start-up
             block = None if is_tiny else self._read_tidy(start, end, self.numbers)
             if block is None and size > SMALLEST_BLOCK and not is_tiny:
@@ -55,13 +66,17 @@ class BodyReader:
             block = block or self._read_untidy(start, end)
             self._convert_numbers(block)
             blocks.append(block)
-            start = block.end
-        if not blocks:
-            return [pl.Series("", [], pl.String)] * self.width, pl.Series("", [], pl.Int64)
+            start, n_rows = block.end, n_rows + len(block.lines)
+            check_rows(n_rows - HEAD_ROWS)  # a footer is not counted
         for block in blocks:
             self._restore_text(block)
-        columns = [pl.concat([block.columns[i] for block in blocks]).alias("") for i in range(self.width)]
-        return columns, pl.concat([block.lines for block in blocks])
+        no_cells, no_lines = [pl.Series("", [], pl.String)], [pl.Series("", [], pl.Int64)]
+        columns = [
+            RawColumn(pl.concat([block.columns[i] for block in blocks] or no_cells).alias(""))
+            for i in range(self.width)
+        ]
+        lines = pl.concat([block.lines for block in blocks] or no_lines)
+        return Stretch(columns, lines, self.ragged, self.blank_lines), start
 
     def _line_end(self, offset: int) -> int:
         match = _LINE_END.search(self.data, offset)
@@ -136,6 +151,8 @@ class BodyReader:
             is_short = len(cells) < self.fewest and any(cell.strip() for cell in cells)
             if is_short or any(cell.strip() for cell in cells[self.most :]):
                 self.ragged.append(RaggedRow(record.start.line, cells))
+            if len(cells) < 2 and not "".join(cells).strip():
+                self.blank_lines.append(record.start.line)
             rows.append(cells if len(cells) == self.width else [*cells, *[None] * self.width][: self.width])
             lines.append(record.start.line)
             if record.end.offset >= end:

@@ -1,41 +1,137 @@
 """Parquet and Arrow, whose columns come typed."""
 
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import IO
+
 import polars as pl
 
+from app.tables.arrow_batches import FILE_START, MESSAGE_START, ArrowBatches
 from app.tables.dates import DATETIME
+from app.tables.limits import check_columns, check_unpacked
 from app.tables.names import tidy, unique_names
 from app.tables.needs import Needs
-from app.tables.raw import RawColumn, RawTable, nulls
+from app.tables.parquet_size import measure_parquet
+from app.tables.raw import NOT_NEEDED, Blocks, RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
 from app.tables.wording import quoted
 from engine.errors import InputError
 
-_ARROW_STREAM = b"\xff\xff\xff\xff"
+_DAMAGED = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    struct.error,
+)
+_ALL = 2**62
 
 
-def columnar_format(data: bytes) -> FileFormat | None:
-    if data.startswith((b"PAR1\x15", b"PAR1\x00")) or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
+def columnar_format(file: IO[bytes]) -> FileFormat | None:
+    """It leaves the file at its start."""
+    start = file.read(8)
+    file.seek(-min(len(start), 4), os.SEEK_END)
+    end = file.read()
+    file.seek(0)
+    if start.startswith((b"PAR1\x15", b"PAR1\x00")) or start[:4] == end == b"PAR1":
         return "parquet"
-    return "arrow" if data.startswith((b"ARROW1\0", _ARROW_STREAM)) else None
+    return "arrow" if start.startswith((FILE_START, MESSAGE_START)) else None
 
 
-def read_columnar(data: bytes, file_format: FileFormat, needs: Needs | None) -> RawTable:
+def read_columnar(
+    file: IO[bytes], file_format: FileFormat, needs: Needs | None, block_bytes: int | None
+) -> Blocks:
+    with _refusing_damage(file_format):
+        source = _Parquet(file) if file_format == "parquet" else _Arrow(file)
+    check_columns(len(source.names))
+    names, notices = unique_names([tidy(name) for name in source.names])
+    read = needs.may_read(names) if needs else [True] * len(names)
+    carried = [needs is not None and needs.may_carry(name) for name in names]
+    positions = [position for position in range(len(names)) if read[position] or carried[position]]
+
+    def frames() -> Iterator[pl.DataFrame]:
+        with _refusing_damage(file_format):
+            parts = source.frames(
+                positions or [0][: len(names)], block_bytes or _ALL
+            )  # one column shows the height
+            yield from parts if block_bytes else [pl.concat(parts)]
+
+    def blocks() -> Iterator[RawTable]:
+        first_row = 0
+        for frame in frames():
+            columns = [NOT_NEEDED] * len(names)
+            for position, cells in zip(positions, frame.get_columns(), strict=False):
+                cells = _measured(cells.alias(""))
+                if carried[position] and cells.dtype.is_nested():
+                    raise _unsupported(names[position], cells.dtype)
+                column = RawColumn(_plain(names[position], cells)) if read[position] else NOT_NEEDED
+                columns[position] = replace(column, original=cells) if carried[position] else column
+            table = RawTable(
+                TableFormat(format=file_format), names, columns, frame.height, None, list(notices)
+            )
+            yield replace(table, is_whole=frame.height == source.n_rows, first_row=first_row)
+            first_row += frame.height
+
+    return blocks
+
+
+@contextmanager
+def _refusing_damage(file_format: FileFormat) -> Iterator[None]:
     try:
-        if file_format == "parquet":
-            frame = pl.read_parquet(data)
-        else:
-            frame = pl.read_ipc_stream(data) if data.startswith(_ARROW_STREAM) else pl.read_ipc(data)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
+        yield
+    except InputError:
+        raise
+    except _DAMAGED as error:
         message = (
             f"The {file_format.title()} file is damaged or cut short ({quoted(error)}). Export it again."
         )
         raise InputError("unreadable_file", message) from error
-    names, notices = unique_names([tidy(name) for name in frame.columns])
-    columns = []
-    for name, values in zip(names, frame.get_columns(), strict=True):
-        is_needed = needs is None or needs.may_read(name)
-        columns.append(RawColumn(_plain(name, values.alias("")) if is_needed else nulls(frame.height)))
-    return RawTable(TableFormat(format=file_format), names, columns, frame.height, notices=notices)
+
+
+class _Parquet:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._n_bytes = measure_parquet(file)
+        file.seek(0)
+        self._scan = pl.scan_parquet(file)
+        self.names = self._scan.collect_schema().names()
+        self.n_rows: int = self._scan.select(pl.len()).collect().item()
+
+    def frames(self, positions: list[int], n_bytes: int) -> Iterator[pl.DataFrame]:
+        step = max(1, min(self.n_rows, self.n_rows * n_bytes // max(self._n_bytes, 1)))
+        for offset in range(0, self.n_rows or 1, step):
+            yield self._scan.select(pl.nth(positions)).slice(offset, step).collect()
+
+
+class _Arrow:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._batches = ArrowBatches(file)
+        self.names = pl.read_ipc_stream(self._batches.schema).columns
+        self.n_rows = self._batches.n_rows
+
+    def frames(self, positions: list[int], n_bytes: int) -> Iterator[pl.DataFrame]:
+        step = max(1, min(self.n_rows, self.n_rows * n_bytes // max(self._batches.n_bytes, 1)))
+        for stream in self._batches.streams(n_bytes):
+            frame = pl.read_ipc_stream(stream, columns=positions)
+            del stream
+            for offset in range(0, frame.height or 1, 2 * step):  # a batch may be as long as the file
+                yield frame.slice(offset, 2 * step)
+
+
+def _measured(cells: pl.Series) -> pl.Series:
+    """One long text, stored once, can stand in every row."""
+    if isinstance(cells.dtype, pl.Categorical | pl.Enum):
+        cells = cells.cast(pl.String)
+    if cells.dtype in (pl.String, pl.Binary):
+        check_unpacked(int(cells.cast(pl.Binary).bin.size().cast(pl.UInt64).sum()))
+    return cells
 
 
 def _plain(name: str, values: pl.Series) -> pl.Series:
@@ -63,7 +159,11 @@ def _plain(name: str, values: pl.Series) -> pl.Series:
             return values.cast(pl.String)
     except pl.exceptions.PolarsError:
         pass  # bytes that are not text
-    raise InputError(
-        "unsupported_column",
-        f"Column {quoted(name)} holds {dtype.base_type()} values. Flatten it or leave it out of the file.",
+    raise _unsupported(name, dtype)
+
+
+def _unsupported(name: str, dtype: pl.DataType) -> InputError:
+    message = (
+        f"Column {quoted(name)} holds {dtype.base_type()} values. Flatten it or leave it out of the file."
     )
+    return InputError("unsupported_column", message)

@@ -117,6 +117,6 @@ class Column:
     def refusal(self, bad: pl.Series, problem: str, code: str = "bad_value") -> InputError:
         """Names the first of the `bad` cells by row, column and value."""
         rows = bad.arg_true()
-        others = f" (the first of {len(rows):,})" if len(rows) > 1 else ""
+        others = f" (the first of {len(rows):,})" if len(rows) > 1 and self.table.is_whole else ""
         cell = f"{self.table.place(rows[0])}, column {quoted(self.name)}: {quoted(self.text[rows[0]])}"
         return InputError(code, f"{cell}{others} {problem}")

@@ -2,7 +2,9 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO
 
 from app.tables.wording import listed
 from engine.errors import InputError, Notice
@@ -15,19 +17,25 @@ _ENOUGH_WORDS = 2000
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 
 
-def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str, list[Notice]]:
-    """The text in UTF-8 with no byte-order mark, the encoding it came in, and any doubt about that."""
+def to_utf8(
+    file: IO[bytes], encoding: str | None, scratch_file: Callable[[], IO[bytes]]
+) -> tuple[IO[bytes], str, list[Notice]]:
+    """The text in UTF-8, open past any byte-order mark; the encoding it came in; and any doubt about that."""
     notices = []
     if encoding is None:
-        evidence = _telling_bytes(data)
+        evidence = _telling_bytes(file)
         encoding = _detect(evidence) if evidence else "utf-8"
         if encoding in _CODE_PAGES:
             words = listed(evidence.decode(encoding, "replace").split()[:3])
             message = f"The encoding was guessed to be {encoding}. If {words} looks wrong, pass encoding=."
             notices.append(Notice("encoding_guessed", message))
     if encoding not in ("utf-8", "utf-8-sig"):
-        data = b"".join(_recoded(data, encoding))
-    return data.removeprefix(codecs.BOM_UTF8), encoding, notices
+        original, file = file, scratch_file()
+        file.writelines(_recoded(original, encoding))
+    file.seek(0)
+    if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+        file.seek(0)
+    return file, encoding, notices
 
 
 def undecodable(encoding: str, place: str) -> InputError:
@@ -37,21 +45,24 @@ def undecodable(encoding: str, place: str) -> InputError:
     )
 
 
-def _chunks(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    return iter(partial(file.read, _CHUNK_BYTES), b"")
 
 
-def _telling_bytes(data: bytes) -> bytes:
+def _telling_bytes(file: IO[bytes]) -> bytes:
     """The distinct words that are not ASCII, wherever they are: amid English, a detector misses them."""
-    head = data[:_HEAD_BYTES]
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
     has_mark = head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if has_mark or head.count(0) * 8 > len(head):  # many zeros are wide characters, or no text at all
         return head
-    start = next((i * _CHUNK_BYTES for i, chunk in enumerate(_chunks(data)) if not chunk.isascii()), None)
-    if start is None:
+    stretch = next((chunk for chunk in _chunks(file) if not chunk.isascii()), None)
+    if stretch is None:
         return b""
-    last_word = _WORD.match(data, start + 2 * _CHUNK_BYTES)  # half a character would mislead the detector
-    stretch = data[start : last_word.end() if last_word else start + 2 * _CHUNK_BYTES]
+    stretch += file.read(_CHUNK_BYTES)
+    if last_word := _WORD.match(file.read(_CHUNK_BYTES)):  # half a character would mislead the detector
+        stretch += last_word[0]
     lines = [line for line in stretch.splitlines() if not line.isascii()][:_ENOUGH_WORDS]
     words = dict.fromkeys(word for line in lines for word in _WORD.findall(line) if not word.isascii())
     return b" ".join(list(words)[:_ENOUGH_WORDS])
@@ -69,9 +80,9 @@ def _detect(evidence: bytes) -> str:
     return codecs.lookup(encoding).name
 
 
-def _recoded(data: bytes, encoding: str) -> Iterator[bytes]:
+def _recoded(file: IO[bytes], encoding: str) -> Iterator[bytes]:
     try:
-        for text in codecs.iterdecode(_chunks(data), encoding):
+        for text in codecs.iterdecode(_chunks(file), encoding):
             yield text.encode()
     except UnicodeError as error:
         bad = error.object[error.start : error.end] if isinstance(error, UnicodeDecodeError) else b""

@@ -2,16 +2,22 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import median_high
 
+import numpy as np
 import polars as pl
 
-from app.tables.numbers import Numerals
+from app.tables.numbers import OTHER_MARK, Numerals
 from app.tables.raw import RawColumn
 from app.tables.shape import HEAD_ROWS, Row, Shape, kind_of
 from app.tables.wording import counted, quoted
+from engine.arrays import Floats
 from engine.errors import Notice
+
+FOOTER_SAMPLE = 2 * HEAD_ROWS
+# All of the column at an index that lies above a line, in parts.
+Above = Callable[[int, int], Iterable[RawColumn]]
 
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|totale?|sum|summe|gesamt|합 ?계|총 ?계|계|合計|合计):?", re.I)
 _NOTE = re.compile(
@@ -19,11 +25,11 @@ _NOTE = re.compile(
 )
 
 
-def find_footer(columns: Sequence[RawColumn], lines: pl.Series) -> tuple[int, list[Notice]]:
-    """How many of the last rows are totals or notes. The columns hold no empty rows."""
+def find_footer(columns: Sequence[RawColumn], lines: pl.Series, above: Above) -> tuple[int, list[Notice]]:
+    """How many of the last rows are totals or notes. The columns end the table, and hold no empty rows."""
     if len(lines) < 2 or len(columns) < 2 or not _may_end_in_footer(columns):
         return 0, []
-    rows = _last_rows(columns, lines, 2 * HEAD_ROWS)
+    rows = _last_rows(columns, lines, FOOTER_SAMPLE)
     shape = Shape(rows[: (len(rows) + 1) // 2])
     end = len(rows)
     for index in reversed(range(max(1, len(rows) - HEAD_ROWS), len(rows))):
@@ -31,7 +37,7 @@ def find_footer(columns: Sequence[RawColumn], lines: pl.Series) -> tuple[int, li
             end = index
         elif _holds_data(rows[index], shape):
             break
-    if _is_total(rows[:end], columns, len(lines) - (len(rows) - end) - 1, shape):
+    if _is_total(rows[:end], columns, len(lines) - (len(rows) - end) - 1, shape, above):
         end -= 1
     if end == len(rows):
         return 0, []
@@ -77,7 +83,9 @@ def _starts_notes(rows: list[Row], index: int, shape: Shape) -> bool:
     return words > usual_words + 2 or (words > 1 and (0 in shape.kinds or row.after_gap or ": " in first))
 
 
-def _is_total(rows: list[Row], columns: Sequence[RawColumn], n_above: int, shape: Shape) -> bool:
+def _is_total(
+    rows: list[Row], columns: Sequence[RawColumn], position: int, shape: Shape, above: Above
+) -> bool:
     """Whether the last row is labelled as a total, and is one: Total is also a company."""
     row = rows[-1]
     label = row.filled[0] if row.filled else ""
@@ -88,9 +96,17 @@ def _is_total(rows: list[Row], columns: Sequence[RawColumn], n_above: int, shape
     if at in shape.kinds or (text_columns and not any(row.cells[index] for index in text_columns)):
         return True
     for index in shape.typed_cells(row)[0]:
-        column = columns[index].slice(0, n_above + 1)
-        numerals = Numerals(column.text(), column.stored)
-        for values in (numerals.read("."), numerals.read(",")):
-            if values[-1] and math.isclose(values[:-1].cast(pl.Float64).sum(), values[-1], rel_tol=1e-3):
-                return True
+        sums = sum(map(_sums, above(index, row.line)), np.zeros(2))
+        totals = _sums(columns[index].slice(position, 1))
+        if any(
+            total and math.isclose(each, total, rel_tol=1e-3)
+            for each, total in zip(sums, totals, strict=True)
+        ):
+            return True
     return False
+
+
+def _sums(column: RawColumn) -> Floats:
+    """Under either decimal mark."""
+    numerals = Numerals(column.text(), column.stored)
+    return np.array([numerals.read(mark).cast(pl.Float64).sum() for mark in OTHER_MARK])

@@ -1,12 +1,14 @@
 """From the cells below a header to a raw table: what text files and sheets have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import polars as pl
 
-from app.tables.footer import find_footer
+from app.tables.footer import FOOTER_SAMPLE, find_footer
 from app.tables.layout import Layout
+from app.tables.limits import check_cells
 from app.tables.names import positional_name, unique_names
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable
@@ -21,61 +23,170 @@ class RaggedRow(NamedTuple):
     cells: list[str]
 
 
-def assemble(
-    columns: Sequence[RawColumn],
-    lines: pl.Series,
-    layout: Layout,
-    table_format: TableFormat,
-    options: ReadOptions,
-    ragged: Sequence[RaggedRow] = (),
-) -> RawTable:
-    """Leave out empty rows, repeated headers and the footer; refuse ragged rows; name the columns."""
-    notices = list(layout.notices)
-    unwanted = _empty_rows(columns, lines)
-    if ragged:
-        unwanted &= ~lines.is_in([row.line for row in ragged])
-    empty_lines = lines.filter(unwanted)
-    repeats = _header_repeats(columns, len(lines), layout)
-    if repeats.any():
-        message = f"Passed over {counted(int(repeats.sum()), 'repeat')} of the header, from line "
-        notices.append(Notice("header_repeated", f"{message}{lines.filter(repeats)[0]}."))
-        unwanted |= repeats
-    if unwanted.any():
-        columns, lines = [column.filter(~unwanted) for column in columns], lines.filter(~unwanted)
+class Stretch(NamedTuple):
+    """The rows of a file's body, or of a part of it, as they were parsed."""
 
-    skip_footer = options.skip_footer
-    if skip_footer is None:
-        skip_footer, footer_notices = find_footer(columns, lines)
-        notices += footer_notices
-    n_rows = max(len(lines) - skip_footer, 0)
-    if skip_footer:
-        columns, lines = [column.slice(0, n_rows) for column in columns], lines.head(n_rows)
-    if ragged and n_rows and ragged[0].line <= lines[-1]:
-        raise _ragged(ragged[0], lines, layout, len(columns))
+    columns: Sequence[RawColumn]
+    lines: pl.Series
+    ragged: Sequence[RaggedRow] = ()
+    blank_lines: Sequence[int] = ()  # those with not even a separator
+    is_last: bool = True
 
-    if layout.names is None:
-        names = [positional_name(index) for index in range(len(columns))]
-    else:
-        written = (layout.names + [""] * len(columns))[: len(columns)]
-        kept = [
-            index for index, column in enumerate(columns) if written[index] or not column.is_blank().all()
-        ]
-        columns = [columns[index] for index in kept]
-        names, name_notices = unique_names([written[index] for index in kept])
-        notices += name_notices
-    table_format.header = layout.names is not None
-    table_format.header_rows = layout.header_rows
-    table_format.skip_rows = layout.skip_rows
-    table_format.skip_footer = skip_footer
-    between = empty_lines.filter(empty_lines < lines[-1]).to_list() if n_rows and len(empty_lines) else []
-    return RawTable(table_format, names, columns, n_rows, lines, notices, between)
+
+@dataclass(frozen=True)
+class _Rows:
+    columns: Sequence[RawColumn]
+    lines: pl.Series
+    is_empty: pl.Series
+
+    def filter(self, keep: pl.Series) -> "_Rows":
+        if keep.all():
+            return self
+        columns = [column.filter(keep) for column in self.columns]
+        return _Rows(columns, self.lines.filter(keep), self.is_empty.filter(keep))
+
+    def slice(self, offset: int, length: int | None = None) -> "_Rows":
+        columns = [column.slice(offset, length) for column in self.columns]
+        return _Rows(columns, self.lines.slice(offset, length), self.is_empty.slice(offset, length))
+
+    def followed_by(self, other: "_Rows") -> "_Rows":
+        """Only text files come in parts, and they store no numbers."""
+        pairs = zip(self.columns, other.columns, strict=True)
+        columns = [RawColumn(pl.concat([above.values, below.values])) for above, below in pairs]
+        return _Rows(
+            columns, pl.concat([self.lines, other.lines]), pl.concat([self.is_empty, other.is_empty])
+        )
+
+    def end_without(self, n_last: int) -> int:
+        """The number of rows down to the last that is not empty, once `n_last` such are left out."""
+        written = (~self.is_empty).arg_true()
+        return written[-n_last - 1] + 1 if len(written) > n_last else 0
+
+
+@dataclass
+class _Tally:
+    count: int = 0
+    first_line: int = 0
+
+    def add(self, lines: pl.Series | Sequence[int]) -> None:
+        if len(lines):
+            self.count, self.first_line = self.count + len(lines), self.first_line or lines[0]
+
+    def notices(self, code: str, noun: str, message: str) -> list[Notice]:
+        text = f"{message.format(counted(self.count, noun))}, from line {self.first_line}."
+        return [Notice(code, text)] if self.count else []
+
+
+@dataclass
+class Grid:
+    """Leaves out repeated headers and the footer, refuses ragged rows, and names the columns.
+
+    A model's answers are matched to rows by position, so for a model a row of empty cells stays.
+    """
+
+    stretches: Callable[[], Iterator[Stretch]]  # each call starts at the top
+    layout: Layout
+    table_format: TableFormat
+    options: ReadOptions
+    is_for_model: bool
+    _blank: set[int] | None = None  # the unnamed columns that hold nothing anywhere
+
+    def blocks(self) -> Iterator[RawTable]:
+        """What counts rows over the whole file is told with the last block."""
+        repeats, blanks, empties = _Tally(), _Tally(), _Tally()
+        held: _Rows | None = None
+        ragged: list[RaggedRow] = []
+        blank_lines: list[int] = []
+        first_row = 0
+        for stretch in self.stretches():
+            rows = self._sift(stretch, repeats)
+            rows = rows if held is None else held.followed_by(rows)
+            check_cells(len(rows.lines), len(rows.columns))
+            ragged += stretch.ragged
+            blank_lines += stretch.blank_lines
+            if stretch.is_last:
+                n_rows, notices = self._end(rows)
+            else:  # the last rows wait, in case they are the footer
+                n_rows, notices = rows.end_without(max(FOOTER_SAMPLE, self.options.skip_footer or 0)), []
+            rows, held = rows.slice(0, n_rows), rows.slice(n_rows)
+            last_line = rows.lines[-1] if n_rows else 0
+            if ragged and ragged[0].line <= last_line:
+                raise _ragged(ragged[0], first_row, rows, self.layout)
+            if self.is_for_model and len(rows.columns) > 1:
+                empties.add(rows.lines.filter(rows.is_empty))
+                blanks.add([line for line in blank_lines if line < last_line])
+            blank_lines = [line for line in blank_lines if line > last_line]
+            if stretch.is_last:
+                notices += repeats.notices("header_repeated", "repeat", "Passed over {} of the header")
+                notices += blanks.notices("blank_lines", "blank line", "Passed over {} with no answer")
+                notices += empties.notices("empty_rows", "empty row", "Answered {} with every value missing")
+            if n_rows or stretch.is_last:
+                table = self._named(rows, notices, is_whole=stretch.is_last and not first_row)
+                yield replace(table, first_row=first_row)
+            first_row += n_rows
+
+    def _sift(self, stretch: Stretch, repeats: _Tally) -> _Rows:
+        columns, lines = stretch.columns, stretch.lines
+        is_empty = _empty_rows(columns, lines)
+        if stretch.ragged:
+            is_empty &= ~lines.is_in([row.line for row in stretch.ragged])
+        unwanted = _header_repeats(columns, len(lines), self.layout)
+        repeats.add(lines.filter(unwanted))
+        if len(columns) != 1:  # a blank line is all that a lone column can write for a missing value
+            if not self.is_for_model:
+                unwanted |= is_empty
+            elif stretch.blank_lines:
+                unwanted |= lines.is_in(stretch.blank_lines)
+        return _Rows(columns, lines, is_empty).filter(~unwanted)
+
+    def _end(self, rows: _Rows) -> tuple[int, list[Notice]]:
+        """How many of the file's last rows are data."""
+        skip_footer, notices = self.options.skip_footer, list[Notice]()
+        if skip_footer is None:
+            written = rows.filter(~rows.is_empty)
+            skip_footer, notices = find_footer(written.columns, written.lines, self._down_to)
+        self.table_format.skip_footer = skip_footer
+        ends_with_data = not skip_footer and len(rows.columns) != 1
+        return len(rows.lines) if ends_with_data else rows.end_without(skip_footer), notices
+
+    def _down_to(self, index: int, line: int) -> Iterator[RawColumn]:
+        """The whole of a column above a line."""
+        return (each.columns[index].filter(each.lines < line) for each in self.stretches())
+
+    def _named(self, rows: _Rows, notices: list[Notice], is_whole: bool) -> RawTable:
+        columns, layout = rows.columns, self.layout
+        if layout.names is None:
+            names, name_notices = [positional_name(index) for index in range(len(columns))], list[Notice]()
+        else:
+            written = (layout.names + [""] * len(columns))[: len(columns)]
+            if unnamed := {index for index, name in enumerate(written) if not name}:
+                unnamed = _blank_among(unnamed, columns) if is_whole else self._blank_throughout(unnamed)
+            kept = [index for index in range(len(columns)) if index not in unnamed]
+            columns = [columns[index] for index in kept]
+            names, name_notices = unique_names([written[index] for index in kept])
+        table_format = self.table_format
+        table_format.header = layout.names is not None
+        table_format.header_rows = layout.header_rows
+        table_format.skip_rows = layout.skip_rows
+        notices = [*layout.notices, *notices, *name_notices]
+        return RawTable(table_format, names, columns, len(rows.lines), rows.lines, notices, is_whole=is_whole)
+
+    def _blank_throughout(self, indexes: set[int]) -> set[int]:
+        if self._blank is None:
+            for stretch in self.stretches():
+                if not (indexes := _blank_among(indexes, stretch.columns)):
+                    break
+            self._blank = indexes
+        return self._blank
+
+
+def _blank_among(indexes: set[int], columns: Sequence[RawColumn]) -> set[int]:
+    return {index for index in indexes if columns[index].is_blank().all()}
 
 
 def _empty_rows(columns: Sequence[RawColumn], lines: pl.Series) -> pl.Series:
     if len(columns) == 1:
-        # An empty line is all that a lone column can write for a missing value, so only the last ones go.
-        written = lines.filter(columns[0].values.is_not_null())
-        return lines > (written[-1] if len(written) else 0)
+        return columns[0].values.is_null()
     empty = lines.is_not_null()
     for column in sorted(columns, key=lambda column: column.values.dtype == pl.String):  # the cheapest first
         empty &= column.is_blank()
@@ -100,9 +211,10 @@ def _header_repeats(columns: Sequence[RawColumn], n_rows: int, layout: Layout) -
     return same if has_numbers or len(named) > 2 else none
 
 
-def _ragged(row: RaggedRow, lines: pl.Series, layout: Layout, width: int) -> InputError:
-    names = layout.names or [positional_name(index) for index in range(width)]
-    found = f"Row {(lines < row.line).sum() + 1} (line {row.line}) has {counted(len(row.cells), 'cell')}"
+def _ragged(row: RaggedRow, first_row: int, rows: _Rows, layout: Layout) -> InputError:
+    names = layout.names or [positional_name(index) for index in range(len(rows.columns))]
+    number = first_row + (rows.lines < row.line).sum() + 1
+    found = f"Row {number} (line {row.line}) has {counted(len(row.cells), 'cell')}"
     if len(row.cells) < len(names):
         problem = (
             f"it ends at {quoted(row.cells[-1])}, with nothing for column {quoted(names[len(row.cells)])}. "

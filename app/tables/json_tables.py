@@ -1,25 +1,33 @@
 """JSON in its three forms, and JSON Lines. Small requests come this way, so it runs no Polars query."""
 
-from collections.abc import Collection, Sequence
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import orjson
 import polars as pl
 
+from app.tables.limits import check_cells, check_columns, check_depth, check_nesting, check_rows
 from app.tables.names import tidy, unique_names
 from app.tables.needs import Needs
-from app.tables.raw import RawColumn, RawTable
+from app.tables.raw import NOT_NEEDED, RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
 from app.tables.wording import counted, listed, quoted
 from engine.errors import InputError
 
 _FORMS = 'Send {"rows": [{...}]}, [{...}], {"columns": [...], "data": [[...]]} or one object a line.'
-_NOT_NEEDED = RawColumn(pl.Series("", [], pl.String))
+_PARSER_DEPTH = 1024
+_LONG_NUMBER = re.compile(rb"(?<![0-9.])[0-9]{19}")
 
 
 def read_json(data: bytes, needs: Needs | None) -> RawTable:
-    file_format, document = _parse(data)
+    file_format, document = _parse(data, orjson.loads)
+    check_nesting(document)
+    if needs and needs.id_column is not None and _LONG_NUMBER.search(data):
+        _, document = _parse(data, json.loads)  # orjson rounds a whole number of over 64 bits
     if isinstance(document, dict) and isinstance(document.get("rows"), list):
         _allow_only(document, ["rows"])
         document = document["rows"]
@@ -44,31 +52,44 @@ def table_of_cells(
     written: Sequence[str], cells: Sequence[Collection[Any]], n_rows: int, needs: Needs | None
 ) -> RawTable:
     """From columns of JSON's values. A column that no model reads may hold anything."""
+    _check_size(n_rows, len(written))
     names, notices = unique_names([tidy(name) for name in written])
-    columns = [
-        _column(name, values) if needs is None or needs.may_read(name) else _NOT_NEEDED
-        for name, values in zip(names, cells, strict=True)
-    ]
+    columns = []
+    read = needs.may_read(names) if needs else [True] * len(names)
+    for name, values, is_read in zip(names, cells, read, strict=True):
+        column = json_column(name, values) if is_read else NOT_NEEDED
+        if needs and needs.may_carry(name):
+            _refuse_nested(name, values)
+            column = replace(column, original=list(values))
+        columns.append(column)
     return RawTable(TableFormat(format="json"), names, columns, n_rows, notices=notices)
 
 
-def _parse(data: bytes) -> tuple[FileFormat, Any]:
+def _check_size(n_rows: int, n_columns: int) -> None:
+    check_rows(n_rows)
+    check_columns(n_columns)
+    check_cells(n_rows, n_columns)
+
+
+def _parse(data: bytes, loads: Callable[[bytes], Any]) -> tuple[FileFormat, Any]:
     try:
-        return "json", orjson.loads(data)
-    except orjson.JSONDecodeError as error:
+        return "json", loads(data)
+    except json.JSONDecodeError as error:
         lines = [(number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
         if len(lines) < 2 or not (lines[0][1].lstrip().startswith(b"{") and b"}" in lines[0][1][-8:]):
             raise _invalid(error, error.lineno) from error
     objects = []
     for number, line in lines:
         try:
-            objects.append(orjson.loads(line))
-        except orjson.JSONDecodeError as error:
+            objects.append(loads(line))
+        except json.JSONDecodeError as error:
             raise _invalid(error, number) from error
     return "jsonl", objects
 
 
-def _invalid(error: orjson.JSONDecodeError, line: int) -> InputError:
+def _invalid(error: json.JSONDecodeError, line: int) -> InputError:
+    if "depth" in error.msg:
+        check_depth(_PARSER_DEPTH)
     near = error.doc[max(error.pos - 20, 0) : error.pos + 20]
     remedy = " Write a missing value as null." if "NaN" in near or "Infinity" in near else ""
     return InputError(
@@ -94,6 +115,7 @@ def _table_of_objects(rows: list[Any], needs: Needs | None) -> RawTable:
         if not isinstance(row, dict):
             raise _not_a_table(f"Row {number} is {quoted(row)}, not an object.")
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    _check_size(len(rows), len(keys))
     return table_of_cells(keys, [[row.get(key) for row in rows] for key in keys], len(rows), needs)
 
 
@@ -114,7 +136,7 @@ def table_of_arrays(names: Any, rows: Any, needs: Needs | None) -> RawTable:
     return table_of_cells(["" if name is None else str(name) for name in names], cells, len(rows), needs)
 
 
-def _column(name: str, values: Collection[Any]) -> RawColumn:
+def json_column(name: str, values: Collection[Any]) -> RawColumn:
     types = set(map(type, values)) - {type(None)}
     largest = max((abs(value) for value in values if type(value) is int), default=0) if int in types else 0
     if types == {int} and largest < 2**63:
@@ -123,15 +145,19 @@ def _column(name: str, values: Collection[Any]) -> RawColumn:
         return RawColumn(pl.Series("", values, pl.Float64))
     if types in ({str}, {bool}):
         return RawColumn(pl.Series("", values, pl.String if str in types else pl.Boolean))
+    _refuse_nested(name, values)
+    text = [value if value is None or isinstance(value, str) else _as_text(value) for value in values]
+    stored = [float(value) if type(value) in (int, float) else None for value in values]
+    return RawColumn(pl.Series("", text, pl.String), pl.Series("", stored, pl.Float64))
+
+
+def _refuse_nested(name: str, values: Collection[Any]) -> None:
     for number, value in enumerate(values, 1):
         if _is_nested(value):
             cell = f"Row {number}, column {quoted(name)}: {quoted(value)}"
             raise InputError(
                 "bad_value", f"{cell} is nested. A cell holds one number, text, boolean or null."
             )
-    text = [value if value is None or isinstance(value, str) else _as_text(value) for value in values]
-    stored = [float(value) if type(value) in (int, float) else None for value in values]
-    return RawColumn(pl.Series("", text, pl.String), pl.Series("", stored, pl.Float64))
 
 
 def _as_text(value: float | bool) -> str:

@@ -1,11 +1,12 @@
 """How large a table may be. Each check comes before the memory is spent."""
 
-from functools import cache
+from functools import cache, reduce
+from operator import iadd
 
 from app.settings import Settings
 from engine.errors import InputError
 
-_BYTES_A_CELL = 8
+BYTES_A_CELL = 8
 
 
 @cache
@@ -30,12 +31,28 @@ def check_columns(n_columns: int) -> None:
 
 def check_cells(n_rows: int, n_columns: int) -> None:
     """For a table held whole, where even the cells that a file leaves out take room."""
-    check_unpacked(n_rows * n_columns * _BYTES_A_CELL)
+    check_unpacked(n_rows * n_columns * BYTES_A_CELL)
+
+
+def most_rows(n_columns: int) -> int:
+    """The most that pass `check_rows` and `check_cells`."""
+    return min(limits().max_rows, limits().max_unpacked_mb * 2**20 // (n_columns * BYTES_A_CELL))
 
 
 def check_depth(depth: int) -> None:
     if depth > (most := limits().max_json_depth):
         raise _refusal("nesting", f"The JSON is nested more than {most:,} levels deep.", "JSON_DEPTH")
+
+
+def check_nesting(document: object) -> None:
+    """For parsed JSON. The parser has a bound of its own, far past what recursive code can take."""
+    level, depth = [document], 0
+    while not {list, dict}.isdisjoint(map(type, level)):
+        check_depth(depth := depth + 1)
+        inner = (
+            each.values() if isinstance(each, dict) else each for each in level if type(each) in (list, dict)
+        )
+        level = reduce(iadd, inner, [])
 
 
 def _refusal(what: str, problem: str, variable: str) -> InputError:

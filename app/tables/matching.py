@@ -1,6 +1,8 @@
 """Which of a file's columns is which of a model's."""
 
-from app.tables.names import find_column, fitting_names, suggestion
+from itertools import compress
+
+from app.tables.names import find_column, fitting_names, suggestion, tidy
 from app.tables.needs import Needs
 from app.tables.options import ReadOptions
 from app.tables.raw import RawTable
@@ -9,12 +11,14 @@ from engine.errors import InputError, Notice
 
 
 def match_columns(raw: RawTable, options: ReadOptions, needs: Needs) -> list[int]:
-    """The position of each wanted column. The table gets a notice of any others."""
+    """The position of each wanted column, and then of any id column. The table gets a notice of the rest."""
     if raw.format.header:
         names, positions = raw.names, _by_name(raw, needs)
     else:
         names = _names_by_position(raw, options, needs)
         positions = [names.index(name) for name in needs.wanted]
+    if needs.id_column is not None:
+        positions.append(names.index(find_column(tidy(needs.id_column), names)))
     taken = set(positions)
     if extra := [name for position, name in enumerate(names) if position not in taken]:
         message = f"Passed over {listed(extra)}, which the model does not use."
@@ -25,7 +29,7 @@ def match_columns(raw: RawTable, options: ReadOptions, needs: Needs) -> list[int
 def _by_name(raw: RawTable, needs: Needs) -> list[int]:
     sent = {name: position for position, name in enumerate(raw.names)}
     # A column that exactly names one of the model's never stands in for another.
-    spare = [name for name in raw.names if name not in needs.specs and needs.may_read(name)]
+    spare = [name for name in compress(raw.names, needs.may_read(raw.names)) if name not in needs.specs]
     found = {}
     for name in needs.wanted:
         if name in sent:

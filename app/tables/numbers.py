@@ -110,16 +110,19 @@ class Numerals:
         """A mask of the cells, such as 1,234, whose value depends on the decimal mark."""
         return (self.under(".") != self.under(",")).fill_null(False)
 
+    def may_mix(self, mark: DecimalMark) -> bool:
+        """Whether some cell is no number under this mark, and might be one under the other."""
+        is_settled = self._all_plain and mark == "."
+        return not is_settled and self.under(mark).null_count() > self._digits.null_count()
+
     def read(self, mark: DecimalMark, *, strict: bool = False) -> pl.Series:
         """The values, as Int64 if all are written whole.
 
         Unless `strict`, a cell with the other mark is read too, so long as that casts doubt on no cell.
         """
         values, canonical, _ = self._reading(mark)
-        other = OTHER_MARK[mark]
-        may_mix = not strict and not (self._all_plain and mark == ".")
-        if may_mix and values.null_count() > self._digits.null_count() and not self.doubtful.any():
-            values = filled(values, self.under(other))
+        if not strict and self.may_mix(mark) and not self.doubtful.any():
+            values = filled(values, self.under(OTHER_MARK[mark]))
         whole = canonical.cast(pl.Int64, strict=False)
         if whole.null_count() == values.null_count() < len(values):
             values = whole

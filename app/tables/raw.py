@@ -1,12 +1,12 @@
 """A table after parsing and before typing: what every file format is turned into."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from app.tables.names import tidy
-from app.tables.table import TableFormat
+from app.tables.table import Ids, TableFormat
 from engine.errors import Notice
 
 SHORT_COLUMN = 256  # up to this many values, a Python loop costs less than a Polars query
@@ -25,6 +25,7 @@ class RawColumn:
 
     values: pl.Series  # text, or already of a dtype that a Table may hold
     stored: pl.Series | None = None  # amid text, the cells that the file stores as numbers
+    original: Ids | None = None  # for a column that may be carried through, where `values` would change it
 
     def text(self) -> pl.Series:
         """The cells as tidy text, with blanks as nulls and whole numbers without a point."""
@@ -49,6 +50,9 @@ class RawColumn:
         return (self.values.str.strip_chars() == "").fill_null(True)
 
 
+NOT_NEEDED = RawColumn(pl.Series("", [], pl.String))
+
+
 @dataclass
 class RawTable:
     format: TableFormat
@@ -57,17 +61,19 @@ class RawTable:
     n_rows: int
     lines: pl.Series | None = None  # where each row starts in a text file or sheet
     notices: list[Notice] = field(default_factory=list)
-    empty_lines: Sequence[int] = ()  # empty rows that were left out between others
+    is_whole: bool = True  # otherwise a block of a longer table
+    first_row: int = 0
 
     def place(self, row: int) -> str:
         """Where a row is, counted from 1, as the file's owner would look for it."""
+        place = f"Row {self.first_row + row + 1}"
         if self.lines is None:
-            return f"Row {row + 1}"
-        return f"Row {row + 1} ({'sheet row' if self.format.sheet else 'line'} {self.lines[row]})"
+            return place
+        return f"{place} ({'sheet row' if self.format.sheet else 'line'} {self.lines[row]})"
 
 
-def nulls(length: int) -> pl.Series:
-    return pl.Series("", [], pl.Float64).extend_constant(None, length)
+# A table in one or more blocks. Each call starts again at the top.
+Blocks = Callable[[], Iterator[RawTable]]
 
 
 def without(values: pl.Series, unwanted: pl.Series) -> pl.Series:

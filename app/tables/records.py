@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from app.tables.decoding import undecodable
+from app.tables.limits import check_columns
 from app.tables.names import tidy
 from app.tables.numbers import is_plain_number
 from app.tables.shape import HEAD_ROWS, Row, kind_of
@@ -17,9 +18,15 @@ from engine.errors import InputError
 _DELIMITERS = "\t;|,"  # the comma last: it is the likeliest to be part of a value
 _LINE = re.compile(rb"[^\r\n]*(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+")
 _DECLARATION = re.compile(rb'"?sep=([^\w\r\n"\x80-\xff])"?[\r\n]', re.IGNORECASE)
+_QUOTED = re.compile(rb'"[^"]*"?')
+_SAMPLE_BYTES = 1 << 20
 NO_DELIMITER = "\x1f"  # stands in for a file of one column
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
+
+
+class CutShortError(InputError):
+    """The text ended inside quotes."""
 
 
 class Position(NamedTuple):
@@ -47,6 +54,8 @@ def records(data: bytes, start: Position, delimiter: str) -> Iterator[Record]:
     def lines() -> Iterator[str]:
         nonlocal end
         for match in _LINE.finditer(data, end.offset):
+            if match.end() - match.start() > _SAMPLE_BYTES and not pending:  # before each cell takes its room
+                check_columns(_QUOTED.sub(b"", match[0]).count(delimiter.encode()))
             try:
                 text = match[0].decode()
             except UnicodeDecodeError as error:
@@ -68,7 +77,7 @@ def records(data: bytes, start: Position, delimiter: str) -> Iterator[Record]:
         message = (
             f"A quote opened on line {start.line} is never closed. Close it, or double it inside quotes."
         )
-        raise InputError("unclosed_quote", message) from error
+        raise (CutShortError if end.offset == len(data) else InputError)("unclosed_quote", message) from error
 
 
 def head_rows(data: bytes, start: Position, delimiter: str) -> Iterator[tuple[Row, Record]]:
@@ -89,7 +98,8 @@ def declared_delimiter(data: bytes) -> str | None:
 
 def find_delimiter(data: bytes, start: Position) -> str:
     """The separator that splits the most rows evenly; of two that do, the one that leaves more values."""
-    head = data[start.offset : start.offset + (1 << 16)]
+    data, start = data[start.offset : start.offset + _SAMPLE_BYTES], Position()
+    head = data[: 1 << 16]
     samples = {mark: _sample(data, start, mark) for mark in _DELIMITERS if mark.encode() in head}
     evenness = {mark: _even_rows(rows) for mark, rows in samples.items()}
     best = [mark for mark, count in evenness.items() if count and count == max(evenness.values())]

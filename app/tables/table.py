@@ -1,7 +1,7 @@
 """What goes into the reader and what comes out."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 from pydantic import BaseModel, Field, StrictBool
@@ -12,6 +12,7 @@ from engine.errors import Notice
 FileFormat = Literal["csv", "xlsx", "parquet", "arrow", "json", "jsonl"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
+Ids = pl.Series | list[Any]  # as the file stores them; from JSON, its own values
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,4 @@ class Table:
     frame: pl.DataFrame
     format: TableFormat
     warnings: list[Notice]
+    ids: Ids | None = None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
-from app.tables.grid import assemble
+from app.tables.grid import Grid, Stretch
 from app.tables.layout import find_layout
 from app.tables.names import fitting_names, fold
 from app.tables.needs import Needs
@@ -15,7 +15,8 @@ from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, filled, without
 from app.tables.shape import HEAD_ROWS, Row
 from app.tables.table import TableFormat
-from app.tables.wording import listed, quoted
+from app.tables.wording import counted, listed, quoted
+from app.tables.workbook_scan import DAMAGED, scan_workbook
 from engine.errors import InputError, Notice
 
 if TYPE_CHECKING:
@@ -26,25 +27,34 @@ def read_workbook(data: bytes, options: ReadOptions, needs: Needs | None) -> Raw
     import fastexcel  # late: most servers never see a workbook
 
     try:
+        errors = scan_workbook(data) if data.startswith(b"PK") else {}
         book = fastexcel.read_excel(data)
         sheet, text, notices = _choose_sheet(book, options.sheet, needs)
         columns = _with_exact_numbers(book, sheet, text)
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, *DAMAGED) as error:
         raise InputError(
             "unreadable_file",
             "The file is a damaged or protected workbook, or another kind of archive. "
             "Send a plain xlsx file, or unpack the archive and send the table in it.",
         ) from error
+    if cells := errors.get(sheet):
+        message = (
+            f"An error such as #DIV/0! counts as missing, in {counted(len(cells), 'cell')}: {listed(cells)}."
+        )
+        notices.append(Notice("error_cells", message))
     while columns and columns[0].values.count() == 0:  # a margin on the left
         del columns[0]
 
     first_line = min(options.skip_rows or 0, len(text[0]) if text else 0) + 1
-    layout = find_layout(list(islice(_rows(columns, first_line), HEAD_ROWS)), options, needs)
+    head = list(islice(_rows(columns, first_line), HEAD_ROWS))
+    layout = find_layout(head, options, needs)
     n_lines = len(text[0]) if text else 0
-    n_above = layout.body[0].line - 1 if layout.body else n_lines
+    above = head[: len(head) - len(layout.body)]
+    n_above = above[-1].line if above else head[0].line - 1 if head else n_lines
     lines = pl.int_range(n_above + 1, n_lines + 1, eager=True).alias("")
-    body = [column.slice(n_above) for column in columns]
-    table = assemble(body, lines, layout, TableFormat(format="xlsx", sheet=sheet), options)
+    body = Stretch([column.slice(n_above) for column in columns], lines)
+    table_format = TableFormat(format="xlsx", sheet=sheet)
+    [table] = Grid([body].__iter__, layout, table_format, options, is_for_model=needs is not None).blocks()
     table.columns = [_as_numbers_if_all_are(column) for column in table.columns]
     table.notices[:0] = notices
     return table

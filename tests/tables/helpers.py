@@ -24,17 +24,27 @@ def read_column(cells, delimiter=",", **options):
     return read("\n".join([f"id{delimiter}x", *rows]), **options)
 
 
-def send(trained, content, wanted=None, target=None, **options):
-    """Read `content` for a model that was trained on the table `trained`."""
+def needs_of(trained, wanted=None, target=None, id_column=None):
+    """Those of a model that was trained on the table `trained`."""
     levels = {
         column.name: trained.frame.get_column(column.name).alias("").drop_nulls().unique().to_list()
         for column in trained.format.columns
         if column.type == "category"
     }
     wanted = wanted or [name for name in trained.frame.columns if name != target]
+    return Needs(trained.format, wanted, levels, target, id_column)
+
+
+def send(trained, content, wanted=None, target=None, id_column=None, **options):
     return read_for_model(
-        upload(content), ReadOptions(**options), Needs(trained.format, wanted, levels, target)
+        upload(content), ReadOptions(**options), needs_of(trained, wanted, target, id_column)
     )
+
+
+def written(frame, method, **options):
+    file = io.BytesIO()
+    getattr(frame, method)(file, **options)
+    return file.getvalue()
 
 
 def refusal(function, *args, **options):

@@ -53,7 +53,31 @@ def test_rows_keep_their_places():
     assert send(TRAINED, 'size\n1\n\n3\n""\n\n', ["size"]).frame["size"].to_list() == [1, None, 3, None]
     assert send(TRAINED, "grade\n(none)\ntop\n9\n", ["grade"]).frame.height == 3
     assert send(TRAINED, HEADER + "-;-;-;-\n" + LINES[0]).frame.height == 2
-    assert codes(send(TRAINED, HEADER + LINES[0] + ";;;\n" + LINES[1])) == ["empty_rows"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "sizes", "warnings"),
+    [
+        ([LINES[1], ";;;\n", LINES[2]], [2000, None, 0.5], ["empty_rows"]),
+        ([";;;\n", LINES[1], ";;;\n"], [None, 2000, None], ["empty_rows"]),
+        ([";;;\n"], [None], ["empty_rows"]),
+        ([LINES[1], "\n", LINES[0], "\n\n"], [2000, 1234.5], ["blank_lines"]),
+        ([LINES[1], LINES[0], ";;;\n", "Source: a survey;;;\n"], [2000, 1234.5], ["footer_skipped"]),
+    ],
+)
+def test_a_row_of_empty_cells_is_a_row_and_a_blank_line_is_not(lines, sizes, warnings):
+    table = send(TRAINED, HEADER + "".join(lines))
+    assert (table.frame["size"].to_list(), codes(table)) == (sizes, warnings)
+
+
+def test_an_empty_row_of_a_sheet_is_a_row():
+    book = workbook(data=[["size", "ok"], [], [1, True], [], [2, False]])
+    assert send(TRAINED, book, ["size", "ok"]).frame["size"].to_list() == [None, 1, None, 2]
+
+
+def test_a_long_whole_number_is_the_same_level_beside_a_fraction():
+    trained = read("code\n12345678901234567\nx\n")
+    assert send(trained, [{"code": 12345678901234567}, {"code": 1.5}]).frame["code"][0] == "12345678901234567"
 
 
 @pytest.mark.parametrize("content", [[], {"rows": []}, {"columns": list(ROW), "data": []}, HEADER])

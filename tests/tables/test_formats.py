@@ -1,3 +1,4 @@
+import bz2
 import contextlib
 import gzip
 import io
@@ -7,24 +8,19 @@ from decimal import Decimal
 import orjson
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from app.tables import ReadOptions, TableFormat, find_column, json_rows, profile_columns
 from engine.errors import InputError
-from tests.tables.helpers import codes, read, refusal, send, workbook
+from tests.tables.helpers import codes, read, refusal, send, workbook, written
 
 NAMES = ["^a.*$", "*", 'say "when"', "ok"]
 ROWS = [[1, 1e-12, "2024-01-31T00:00:00", True], [None, 0.1234567890123, None, False]]
 OBJECTS = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
 CSV = '^a.*$,*,"say ""when""",ok\n1,1e-12,2024-01-31,true\n,0.1234567890123,,false\n'
-
-
-def written(frame, writer):
-    file = io.BytesIO()
-    getattr(frame, writer)(file)
-    return file.getvalue()
 
 
 FILES = {
@@ -60,6 +56,27 @@ def test_encodings(encoding):
     table = read(f"city,n\n{word},1\n".encode(encoding))
     assert table.frame.rows() == [(word, 1)]
     assert codes(table) == (["encoding_guessed"] if encoding.startswith("cp") else [])
+
+
+def test_a_gzipped_file_is_unpacked():
+    halves = gzip.compress(FILES["csv"][:20]) + gzip.compress(FILES["csv"][20:])
+    for content in (halves, gzip.compress(FILES["write_parquet"]), gzip.compress(FILES["rows"])):
+        assert json_rows(read(content).frame) == OBJECTS
+
+
+def test_a_sheets_error_cells_are_told_of():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        for name, cell in (("data", "B3"), ("other", "A1")):
+            sheet = book.add_worksheet(name)
+            sheet.write_formula(cell, "=1/0", None, "#DIV/0!")
+        for index, row in enumerate([["a", "b"], [1, 2], [3]]):
+            book.worksheets()[0].write_row(index, 0, row)
+    table = read(file.getvalue(), sheet="data")
+    assert table.frame.rows() == [(1, 2), (3, None)]
+    assert [(code, message.endswith("1 cell: 'B3'.")) for code, message in table.warnings] == [
+        ("error_cells", True)
+    ]
 
 
 def test_the_encoding_option():
@@ -99,7 +116,8 @@ def test_stored_types_become_plain_ones():
         ({"rows": [], "extra": 1}, "'extra'"),
         ({"columns": ["a", "b"], "data": [[1, 2], [3]]}, "Row 2"),
         ([[1, 2]], "not an object"),
-        (gzip.compress(b"a,b\n1,2\n"), "compressed"),
+        (bz2.compress(b"a,b\n1,2\n"), "compressed"),
+        (gzip.compress(b"a,b\n1,2\n")[:-5], "cut short"),
         (FILES["write_parquet"][:-20], "damaged"),
         (FILES["xlsx"][:-200], "damaged"),
         (written(pl.DataFrame({"a": [float("inf")]}), "write_parquet"), "not finite"),

@@ -1,0 +1,108 @@
+"""Predict for JSON in and JSON out, as plain ASGI: FastAPI's router costs more than a prediction does.
+
+It takes only requests whose model is loaded and whose options are valid. The rest go on to the route.
+"""
+
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from urllib.parse import parse_qsl
+
+from pydantic import ValidationError
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.http.problems import problem, refusal_of
+from app.predictions import service as predictions
+from app.predictions.binding import bind_plain_json
+from app.predictions.cache import ModelCache
+from app.predictions.negotiation import preferred_format
+from app.predictions.replies import dumps
+from app.predictions.schemas import PredictOptions
+from app.tables import Upload
+from engine.errors import InputError
+from engine.threads import thread_count
+
+ROUTE = "/v1/models/{ref}/predict"
+_PATH = re.compile(ROUTE.replace("{ref}", "([^/]+)"))
+_LONGEST_BODY = 1 << 22
+# Up to both of these, a request takes about as long as handing it to a thread and back would.
+_BYTES_ON_LOOP = 1 << 15
+_VISITS_ON_LOOP = 20_000
+_JSON_HEADERS = ((b"content-type", b"application/json"), (b"vary", b"Accept"))
+
+
+class FastPredict:
+    def __init__(self, app: ASGIApp, cache: ModelCache) -> None:
+        self._app = app
+        self._cache = cache
+        # Batches wait their turn: more at once would only push each other's trees out of the CPU's cache.
+        self._pool = ThreadPoolExecutor(thread_count(None) + 1, "predict")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not (
+            scope.get("method") == "POST"
+            and (path := _PATH.fullmatch(scope["path"]))
+            and (served := self._cache.peek(path[1]))
+            and (options := _options(scope["query_string"]))
+            and _is_short_and_wants_json(headers := dict(scope["headers"]))
+        ):
+            return await self._app(scope, receive, send)
+
+        message = await receive()
+        if message.get("more_body"):
+            message = await _whole(message, receive)
+        body = message.get("body", b"")
+        if not body.startswith((b"{", b"[")):  # a short file may unpack to many rows
+            return await self._app(scope, _replaying(message, receive), send)
+
+        scope["route_template"] = ROUTE
+        try:
+            bound = bind_plain_json(served, body) if len(body) <= _BYTES_ON_LOOP else None
+            if bound and len(bound.values) * served.n_trees <= _VISITS_ON_LOOP:
+                reply = dumps(predictions.predict_bound(served, bound, options))
+            else:
+                upload = Upload(body, headers.get(b"content-type", b"").decode("latin-1"))
+                reply = await asyncio.get_running_loop().run_in_executor(
+                    self._pool, lambda: dumps(predictions.predict(served, upload, options))
+                )
+        except InputError as error:
+            return await problem(*refusal_of(error))(scope, receive, send)
+        reply_headers = [*_JSON_HEADERS, (b"content-length", b"%d" % len(reply))]
+        await send({"type": "http.response.start", "status": 200, "headers": reply_headers})
+        return await send({"type": "http.response.body", "body": reply})
+
+
+@lru_cache(64)
+def _options(query: bytes) -> PredictOptions | None:
+    given = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
+    try:
+        return PredictOptions.model_validate(given) if given.keys() <= {"threshold", "interval"} else None
+    except ValidationError:
+        return None
+
+
+def _is_short_and_wants_json(headers: dict[bytes, bytes]) -> bool:
+    return (
+        0 < int(headers.get(b"content-length", 0)) <= _LONGEST_BODY
+        and b"content-encoding" not in headers
+        and preferred_format(headers.get(b"accept", b"").decode("latin-1")) == "json"
+    )
+
+
+async def _whole(message: Message, receive: Receive) -> Message:
+    """The body as one message, or the message that tells that the caller has gone."""
+    pieces = [message["body"]]
+    while message.get("more_body"):
+        message = await receive()
+        pieces.append(message.get("body", b""))
+    return {**message, "body": b"".join(pieces)} if message["type"] == "http.request" else message
+
+
+def _replaying(message: Message, receive: Receive) -> Receive:
+    waiting = [message]
+
+    async def replay() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replay

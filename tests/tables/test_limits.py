@@ -1,0 +1,117 @@
+"""A table past a limit is refused by its size alone, and one at the limit is read."""
+
+import gzip
+import io
+import tracemalloc
+import zipfile
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from app.tables.limits import limits
+from engine.errors import InputError
+from tests.tables.helpers import read, workbook, written
+
+MB = 2**20
+
+
+@pytest.fixture
+def limit(monkeypatch):
+    def set_limit(name, value):
+        monkeypatch.setenv(f"NAMU_MAX_{name}", str(value))
+        limits.cache_clear()
+
+    yield set_limit
+    limits.cache_clear()
+
+
+def code_of_refusal(content, **options):
+    with pytest.raises(InputError, match="NAMU_MAX_") as caught:
+        read(content, **options)
+    return caught.value.code
+
+
+def in_every_format(n_rows, n_columns):
+    frame = pl.DataFrame({f"c{index}": range(n_rows) for index in range(n_columns)})
+    return [
+        *(
+            written(frame, f"write_{kind}")
+            for kind in ("csv", "json", "ndjson", "parquet", "ipc", "ipc_stream")
+        ),
+        frame.write_csv(separator=";"),
+        {"columns": frame.columns, "data": frame.rows()},
+        workbook(data=[frame.columns, *frame.rows()]),
+    ]
+
+
+def test_rows_and_columns(limit):
+    limit("ROWS", 30)
+    limit("COLUMNS", 4)
+    assert {read(content).frame.shape for content in in_every_format(30, 4)} == {(30, 4)}
+    assert set(map(code_of_refusal, in_every_format(31, 4))) == {"too_large_rows"}
+    assert set(map(code_of_refusal, in_every_format(30, 5))) == {"too_large_columns"}
+
+
+def test_nesting(limit):
+    limit("JSON_DEPTH", 3)
+    assert read({"rows": [{"a": 1}]}).frame.item() == 1
+    for content in ({"rows": [{"a": [1]}]}, "[" * 100_000):
+        assert code_of_refusal(content) == "too_large_nesting"
+
+
+def peak_while_refusing(content):
+    tracemalloc.start()
+    try:
+        return code_of_refusal(content), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_gzip_bomb_is_measured_and_not_held(limit):
+    limit("UNPACKED_MB", 200)
+    code, peak = peak_while_refusing(gzip.compress(b"1\n" * MB) * 101)
+    assert (code, peak < 30 * MB) == ("too_large_unpacked", True)
+
+
+def test_a_line_of_separators_is_not_split():
+    code, peak = peak_while_refusing("a" + "," * 8 * MB + "\n1\n")
+    assert (code, peak < 50 * MB) == ("too_large_columns", True)
+
+
+def test_small_files_that_unpack_to_much(limit):
+    limit("UNPACKED_MB", 2)
+    long_text = pl.DataFrame({"a": ["x" * 3 * MB]})
+    repeated = pl.DataFrame({"a": ["x" * 10_000]}).cast(pl.Categorical).sample(300, with_replacement=True)
+    nulls = pl.DataFrame({"a": [None] * 300_000})
+    files = [
+        written(frame, writer, compression="zstd")
+        for frame in (long_text, repeated, nulls)
+        for writer in ("write_parquet", "write_ipc", "write_ipc_stream")
+    ]
+    files.append([{f"key {index}": 1} for index in range(600)])
+    files.append(",".join(f"c{index}" for index in range(600)) + "\n" * 600 + "1," * 599 + "1")
+    files.append(workbook(data=[[f"{index}" + "x" * 30_000] for index in range(100)]))
+    assert set(map(code_of_refusal, files)) == {"too_large_unpacked"}
+
+
+def test_a_sheet_with_a_value_in_its_far_corner():
+    def book(value):
+        file = io.BytesIO()
+        with xlsxwriter.Workbook(file) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["a", 1])
+            sheet.write("XFD1048576", value, book.add_format({"bold": True}))
+        return file.getvalue()
+
+    assert code_of_refusal(book(1)) == "too_large_unpacked"
+    assert read(book(None)).frame.rows() == [(1,)]
+
+
+def test_a_workbook_that_understates_its_size(limit):
+    limit("UNPACKED_MB", 2)
+    file = io.BytesIO(workbook(data=[["a"], [1]]))
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/more.xml", b" " * 3 * MB)
+        archive.getinfo("xl/more.xml").file_size = 10
+    assert code_of_refusal(file.getvalue()) == "too_large_unpacked"
