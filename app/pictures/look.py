@@ -51,10 +51,8 @@ def chart(title: str, subtitle: str, height: float = 2.6, width: float = 5.8) ->
         matplotlib.rcParams.update(_STYLE | {"font.family": _fonts()})  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         axes = Figure((width, height)).add_axes((0, 0, 1, 1))
-        corner: Any = (
-            axes.yaxis.get_tightbbox,
-            "axes fraction",
-        )  # flush with the labels, however long they are
+        # Flush with the labels, however long they are.
+        corner: Any = (axes.yaxis.get_tightbbox, "axes fraction")
         heading = partial(axes.annotate, xy=(0, 1), xycoords=corner, textcoords="offset points")
         heading(title, xytext=(0, 30), fontsize=12, fontweight="bold")
         heading(subtitle, xytext=(0, 14), color=MUTED)
