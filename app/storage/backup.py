@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sqlalchemy import URL, Table, delete, insert, select
+from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError, NotFoundError, ServiceError
+from app.errors import ConflictError, NotFoundError, ServiceError, UnavailableError
 from app.storage.blobs import delete_blob, read_chunks, write_chunk
 from app.storage.database import Database
 from app.storage.migrate import migrate, require_current
@@ -34,15 +35,21 @@ def back_up(database: Database, file: Path) -> None:
     with TemporaryDirectory(prefix=f"{file.name}.", suffix=".partial", dir=file.parent) as folder:
         draft = Path(folder, "draft.db")
         draft.touch(mode=0o600)
-        with closing(_open(draft)) as target:
-            _copy(database, target)
+        try:
+            with closing(_open(draft)) as target:
+                _copy(database, target)
+        except UnavailableError as error:  # its own words would blame the disk of the live database
+            raise UnavailableError(error.code, f"The disk of {file} has too little room.") from error
         file.touch(exist_ok=False)  # the name may have been taken meanwhile
         draft.replace(file)
 
 
 def restore(file: Path, database: Database) -> None:
     with closing(_open(file)) as source:
-        _require_source(source)
+        try:
+            _require_source(source)
+        except DatabaseError as error:
+            raise ServiceError("bad_backup", f"{file} cannot be read: {error.orig}.") from error
         _copy(source, database)
 
 

@@ -46,7 +46,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with _sorting_failures(), Session(self.engine) as session:
+        with sorting_failures(), Session(self.engine) as session:
             yield session
 
     def writing(self) -> AbstractContextManager[Session]:
@@ -64,7 +64,7 @@ class Database:
     def _committing(self, engine: Engine) -> Iterator[Session]:
         with (
             self._turn,
-            _sorting_failures(),
+            sorting_failures(),
             Session(engine, expire_on_commit=False) as session,
             session.begin(),
         ):
@@ -72,7 +72,7 @@ class Database:
 
 
 @contextmanager
-def _sorting_failures() -> Iterator[None]:
+def sorting_failures() -> Iterator[None]:
     """Leaves OperationalError to mean just this: the database is busy or out of reach, for now."""
     try:
         yield

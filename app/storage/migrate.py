@@ -9,13 +9,13 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
 from app.errors import ServiceError
-from app.storage.database import Database
+from app.storage.database import Database, sorting_failures
 
 
 def migrate(database: Database) -> None:
     """Processes that start together take turns, as all writers do."""
     config = _config()
-    with database.write_engine.connect() as connection:
+    with sorting_failures(), database.write_engine.connect() as connection:
         if database.is_sqlite:
             # SQLite alters a table by dropping and copying it, which would cascade into its children.
             # The pragma is ignored inside a transaction, so it goes straight to the driver.

@@ -84,3 +84,12 @@ def test_a_backup_in_the_wrong_folder_says_so_and_makes_no_database(tmp_path):
     result = namu(tmp_path, "backup", "copy.db", NAMU_DATABASE_URL="")
     assert (result.returncode, list(tmp_path.iterdir())) == (1, [])
     assert f"no database at {tmp_path / 'namu.db'}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "said"), [(b"", "not a Namu database"), (b"a,b\n" * 99, "cannot be read")]
+)
+def test_a_file_that_is_no_backup_is_refused(database, tmp_path, content, said):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(ServiceError, match=said):
+        backup.restore(tmp_path / "other", database)
