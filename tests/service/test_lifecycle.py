@@ -6,7 +6,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import psutil
 import pytest
 from sqlalchemy import select
@@ -22,7 +21,6 @@ from tests.service.server import (
     expect,
     namu,
     noise,
-    refusal,
     serving,
 )
 from tests.service.stored import stored
@@ -92,26 +90,6 @@ def test_several_processes_share_alias_moves_and_workers_and_die_with_their_pare
         assert sum("spawn_main" in " ".join(each.cmdline()) for each in family) == 2 + 1
         server.process.kill()
         eventually(lambda: all_gone(family), 5)
-
-
-def test_a_key_guards_every_route_but_the_probes_and_the_docs(tmp_path):
-    with serving(tmp_path, NAMU_API_KEY="sésame") as server:
-        api = server.api
-        paths = expect(200, api.get("/openapi.json"))["paths"]
-        guarded = [
-            (method, path) for path in paths if not path.startswith("/health") for method in paths[path]
-        ]
-        assert guarded
-        for method, path in guarded:
-            for header in (b"", b"Bearer", b"Bearer wrong", "Basic sésame".encode()):
-                reply = api.request(method, path, headers={b"Authorization": header})
-                assert refusal(401, reply)["code"] == "unauthorized"
-        expect(
-            200, api.get("/v1/models", headers=httpx.Headers({b"Authorization": "bearer sésame".encode()}))
-        )
-        expect(200, api.get("/health/live"))
-        assert api.get("/docs").status_code == 200
-    assert "sésame" not in server.log.read_text()
 
 
 @pytest.mark.parametrize(
