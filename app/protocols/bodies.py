@@ -2,14 +2,13 @@
 
 import re
 from codecs import BOM_UTF8
-from itertools import chain
 from typing import Any, TypeVar
 
 import orjson
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
-from app.tables.limits import check_depth
+from app.tables.limits import check_nesting
 from app.tables.wording import quoted
 from engine.errors import InputError
 
@@ -28,18 +27,8 @@ def parse_json(text: bytes, subject: str) -> Any:
     except orjson.JSONDecodeError as error:
         near = quoted(error.doc[max(error.pos - 20, 0) : error.pos + 20])
         raise InputError("invalid_json", f"{subject} is not valid JSON near {near}: {error.msg}.") from error
-    check_depth(_depth(document))
+    check_nesting(document)
     return document
-
-
-def _depth(document: Any) -> int:
-    depth, level = 0, [document]
-    while not {list, dict}.isdisjoint(map(type, level)):
-        nested = (
-            each.values() if type(each) is dict else each for each in level if type(each) in (list, dict)
-        )
-        depth, level = depth + 1, list(chain.from_iterable(nested))
-    return depth
 
 
 def parse_body(data: bytes, shape: type[Shape]) -> Shape:

@@ -1,5 +1,6 @@
 """/v2, and /v1/models/{ref}/invocations"""
 
+import math
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -12,7 +13,6 @@ from app.http.dependencies import ModelRef, Resources, Service, example
 from app.http.routing import StrictRoute, json_reply
 from app.http.uploads import TableUpload, read_body
 from app.predictions.cache import ServedModel
-from app.predictions.routes import SMALL_BODY_BYTES
 from app.predictions.schemas import Predictions, PredictOptions
 from app.protocols import inference, mlflow
 from app.protocols.documentation import BINARY_REPLY, INFERENCE_BODY, INVOCATION_BODY, errors_as
@@ -31,6 +31,8 @@ from app.schemas import Key
 
 router = APIRouter(route_class=StrictRoute)
 
+_BYTES_ON_LOOP = 4096
+_VISITS_ON_LOOP = 50_000
 _V2: dict[str, Any] = {"tags": ["Open Inference Protocol"], "responses": errors_as(InferenceFailure)}
 _INFERENCE: dict[str, Any] = _V2 | {
     "responses": _V2["responses"] | BINARY_REPLY,
@@ -92,7 +94,7 @@ async def infer(
         headers = {JSON_LENGTH: str(len(reply.body))}
         return Response(b"".join([reply.body, *tensors]), 200, headers, "application/octet-stream")
 
-    return await _with_model(service, ref, respond, is_small=len(body) <= SMALL_BODY_BYTES)
+    return await _with_model(service, ref, respond, len(body))
 
 
 @router.get("/v2/models/{name}/versions/{version}", **_V2)
@@ -123,9 +125,9 @@ async def invoke(
     service: Service, ref: ModelRef, options: Annotated[PredictOptions, Query()], upload: TableUpload
 ) -> Response:
     """What MLflow's scoring server takes, answered as /predict answers."""
-    is_small = len(upload.data) <= SMALL_BODY_BYTES and mlflow.is_json(upload)
+    n_bytes = len(upload.data) if mlflow.is_json(upload) else math.inf  # a short file may unpack to many rows
     return await _with_model(
-        service, ref, lambda served: json_reply(mlflow.invoke(served, upload, options)), is_small
+        service, ref, lambda served: json_reply(mlflow.invoke(served, upload, options)), n_bytes
     )
 
 
@@ -134,9 +136,11 @@ def _ref(name: str, version: str) -> str:
 
 
 async def _with_model(
-    service: Resources, ref: str, respond: Callable[[ServedModel], Response], is_small: bool
+    service: Resources, ref: str, respond: Callable[[ServedModel], Response], n_bytes: float
 ) -> Response:
     """Only a small request to a loaded model is answered on the event loop."""
-    if is_small and (served := service.cache.peek(ref)):
-        return respond(served)
+    if n_bytes <= _BYTES_ON_LOOP and (served := service.cache.peek(ref)):
+        most_rows = n_bytes / len(served.model.features)
+        if most_rows * served.n_trees <= _VISITS_ON_LOOP:
+            return respond(served)
     return await run_in_threadpool(lambda: respond(service.cache.get(ref)))
