@@ -1,0 +1,121 @@
+"""`namu show`, `draw`, `rules`, `importance` and `explain`"""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.calls import Call, calling
+from app.cli.options import ModelRef, Reading, TableFile, given, option, source
+from app.cli.reports import model_lines, params_text
+from app.cli.terminal import shown, table
+
+if TYPE_CHECKING:
+    from app.client.results import Explanation
+
+commands = typer.Typer()
+
+Index = Annotated[int, option("N", "Which tree of several.")]
+Depth = Annotated[int, option("N", "Leave out deeper nodes.", "--depth", "-d")]
+BAR_CELLS = 30
+
+
+@commands.command()
+@calling
+def show(call: Call, ref: ModelRef, depth: Depth = 3, index: Index = 0) -> None:
+    """Print a model's metrics and its tree."""
+    model = call.client.get_model(ref)
+    lines = [*model_lines(model), "", f"Parameters: {params_text(given(**model.params))}"]
+    lines += [f"Warning: {each['message']}" for each in model.warnings]
+    if model.status != "ready":
+        call.report(model.json, *lines)
+    elif model.algorithm == "logistic":
+        call.report(model.json, *lines, "", *_coefficient_lines(model.json["coefficients"]))
+    elif call.as_json:
+        call.report(model.json | {"nodes": call.client.nodes(model, index=index, max_depth=depth)})
+    else:
+        call.report(None, *lines, "", *call.client.tree(model, index=index, max_depth=depth).splitlines())
+
+
+@commands.command()
+@calling
+def draw(
+    call: Call,
+    ref: ModelRef,
+    output: Annotated[str, typer.Argument(metavar="OUTPUT", help="An .svg, .png, .dot, .txt or .json file.")],
+    depth: Annotated[int | None, option("N", "Leave out deeper nodes.", "--depth", "-d")] = None,
+    index: Index = 0,
+) -> None:
+    """Write a picture of a model's tree."""
+    call.client.draw(ref, output, index=index, max_depth=depth)
+    call.report({"output": output}, f"Wrote {output}.")
+
+
+@commands.command()
+@calling
+def rules(
+    call: Call,
+    ref: ModelRef,
+    collapse: Annotated[bool, typer.Option("--collapse", help="Merge branches whose leaves agree.")] = False,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the N widest.")] = None,
+    index: Index = 0,
+) -> None:
+    """Print a tree as IF/THEN rules, the widest first."""
+    found = call.client.rules(ref, index=index, collapse=collapse, limit=limit)
+    columns: list[Any] = ["n_samples", "support", "confidence", "text"]
+    if all(rule["confidence"] is None for rule in found):
+        columns.remove("confidence")
+    titles = [{"n_samples": "rows", "text": "rule"}.get(column, column) for column in columns]
+    call.report(found, *table(titles, [list(map(rule.get, columns)) for rule in found]))
+
+
+@commands.command()
+@calling
+def importance(
+    call: Call,
+    ref: ModelRef,
+    method: Annotated[str, option("NAME", "impurity, permutation or shap.")] = "impurity",
+    dataset: Annotated[str | None, option("NAME", "The rows to use, in place of the model's own.")] = None,
+) -> None:
+    """Rank a model's features."""
+    chosen: Any = method
+    items = call.client.importances(ref, chosen, dataset=dataset)
+    largest = max(each["importance"] for each in items)
+    bars = ["█" * round(BAR_CELLS * each["importance"] / largest) if largest > 0 else "" for each in items]
+    rows = [[each["feature"], each["importance"], bar] for each, bar in zip(items, bars, strict=True)]
+    call.report(items, *table(["feature", method, ""], rows))
+
+
+@commands.command()
+@calling
+def explain(
+    call: Call,
+    reading: Reading,
+    ref: ModelRef,
+    file: TableFile,
+    label: Annotated[str | None, option("LABEL", "By default the predicted one.", "--class")] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Features to print for each row.")] = 5,
+) -> None:
+    """Say why each row of a file gets its prediction."""
+    items = call.client.explain(ref, source(file), label=label, **reading.options())
+    rows = [] if call.as_json else enumerate(items, 1)
+    call.report(items, *(line for number, item in rows for line in _explanation_lines(number, item, top)))
+
+
+def _explanation_lines(number: int, item: "Explanation", top: int) -> list[str]:
+    ranked = sorted(item["contributions"].items(), key=lambda pair: -abs(pair[1]))
+    ranked = [(feature, amount) for feature, amount in ranked if amount]
+    rest = [(f"{len(ranked) - top} more", sum(amount for _, amount in ranked[top:]))] if ranked[top:] else []
+    output = item["scale"].replace("_", "-") + ("" if item["class"] is None else f" of {item['class']}")
+    terms = [("base value", item["base_value"]), *ranked[:top], *rest, (f"= {output}", item["output"])]
+    lines = table(["", ""], [[amount, name] for name, amount in terms])[1:]
+    if item["path"]:
+        lines.append(f"Path: {'; '.join(step['text'] for step in item['path'])}")
+    return [f"Row {number}: {shown(item['prediction'])}", *(f"  {line}" for line in lines), ""]
+
+
+def _coefficient_lines(coefficients: list[dict[str, Any]]) -> list[str]:
+    rows = [["intercept", *(each["intercept"] for each in coefficients)]]
+    for terms in zip(*(each["terms"] for each in coefficients), strict=True):
+        name = "{feature}, standardised" if terms[0]["level"] is None else "{feature} = {level}"
+        rows.append([name.format(**terms[0]), *(term["coefficient"] for term in terms)])
+    return table(["term", *(each["class"] for each in coefficients)], rows)
