@@ -1,7 +1,6 @@
 """The ASGI application: the features' routes, put together."""
 
 import asyncio
-import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -76,7 +75,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         asyncio.create_task(_repeat(resources.cache.refresh, REFRESH_SECONDS)),
         asyncio.create_task(_repeat(partial(sweep, resources.database), GRACE_SECONDS)),
     ]
-    gc.freeze()  # or each full collection would stall requests to walk everything that was imported
     yield
     for chore in chores:
         chore.cancel()

@@ -1,11 +1,14 @@
 """Loaded models, by reference, so that a prediction touches no database."""
 
+import gc
+import sys
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+from numba.core.registry import cpu_target
 from sqlalchemy import select
 
 from app.errors import NotFoundError
@@ -125,8 +128,22 @@ class ModelCache:
         return served
 
 
+@cache
+def _start_numba() -> None:
+    """Left to a kernel's first call, it would import SciPy's linear algebra, which no kernel uses."""
+    is_hidden = sys.modules.setdefault("scipy.linalg", None) is None  # type: ignore[arg-type]
+    try:
+        cpu_target.target_context.refresh()
+    finally:
+        if is_hidden:
+            del sys.modules["scipy.linalg"]
+    gc.collect()
+    gc.freeze()  # or each full collection would stall requests to walk all that was ever imported
+
+
 def _prepare(database: Database, row: ModelRow) -> ServedModel:
     assert row.blob_id is not None  # published together with the status "ready"
+    _start_numba()
     model = loads(read_blob(database, row.blob_id))
     predictor = Predictor(model)
     predictor.outputs(np.zeros((1, len(model.features))))  # loads its kernel here, off the event loop
