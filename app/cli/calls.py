@@ -22,6 +22,7 @@ _HINTS = {
     "model_not_found": "`namu list` shows the models.",
     "dataset_not_found": "`namu list datasets` shows the datasets.",
     "search_not_found": "`namu list searches` shows the searches.",
+    "dataset_gone": "On the command line, that is `namu upload FILE`, and then --dataset.",
     "alias_in_use": "On the command line, that is --force.",
 }
 _READ_OPTION = re.compile(rf"\b({'|'.join(each.name for each in fields(Reading))})=(false)?")
@@ -55,6 +56,10 @@ class Call:
             terminal.print_json(document)
         else:
             terminal.print_lines(lines)
+
+    def report_file(self, output: str) -> None:
+        terminal.note(f"Wrote {output}.")
+        self.report({"output": output})
 
     @contextmanager
     def handling_failures(self) -> Iterator[None]:

@@ -96,7 +96,7 @@ def export(
             call.client.export_model(ref, stream, chosen)
     else:
         call.client.export_model(ref, output, chosen)
-        call.report({"output": output}, f"Wrote {output}.")
+        call.report_file(output)
 
 
 @commands.command("import")

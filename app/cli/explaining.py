@@ -7,7 +7,7 @@ import typer
 from app.cli.calls import Call, calling
 from app.cli.options import ModelRef, Reading, TableFile, given, option, source
 from app.cli.reports import model_lines, params_text
-from app.cli.terminal import shown, table
+from app.cli.terminal import note, shown, table
 
 if TYPE_CHECKING:
     from app.client.results import Explanation
@@ -47,7 +47,7 @@ def draw(
 ) -> None:
     """Write a picture of a model's tree."""
     call.client.draw(ref, output, index=index, max_depth=depth)
-    call.report({"output": output}, f"Wrote {output}.")
+    call.report_file(output)
 
 
 @commands.command()
@@ -60,7 +60,10 @@ def rules(
     index: Index = 0,
 ) -> None:
     """Print a tree as IF/THEN rules, the widest first."""
-    found = call.client.rules(ref, index=index, collapse=collapse, limit=limit)
+    model = call.client.get_model(ref)
+    found = call.client.rules(model, index=index, collapse=collapse, limit=limit)
+    if model.algorithm not in ("tree", "id3"):
+        note(f"These are the rules of tree {index} alone; --index picks another.")
     columns: list[Any] = ["n_samples", "support", "confidence", "text"]
     if all(rule["confidence"] is None for rule in found):
         columns.remove("confidence")
@@ -109,7 +112,7 @@ def _explanation_lines(number: int, item: "Explanation", top: int) -> list[str]:
     terms = [("base value", item["base_value"]), *ranked[:top], *rest, (f"= {output}", item["output"])]
     lines = table(["", ""], [[amount, name] for name, amount in terms])[1:]
     if item["path"]:
-        lines.append(f"Path: {'; '.join(step['text'] for step in item['path'])}")
+        lines.append(f"Path in tree 0: {'; '.join(step['text'] for step in item['path'])}")
     return [f"Row {number}: {shown(item['prediction'])}", *(f"  {line}" for line in lines), ""]
 
 

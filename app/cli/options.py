@@ -41,10 +41,7 @@ class Reading:
     ] = None
 
     def options(self) -> Any:
-        entries = [entry.rpartition(":") for entry in self.type or []]
-        if not all(column for column, _, _ in entries):
-            raise typer.BadParameter("write COLUMN:TYPE, as in zip:category.", param_hint="--type")
-        return given(**asdict(self) | {"type": {column: kind for column, _, kind in entries} or None})
+        return given(**asdict(self))
 
 
 def given(**options: Any) -> Any:

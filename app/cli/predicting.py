@@ -41,7 +41,7 @@ def predict(
             call.client.predict_file(ref, source(file), stream, **options)
     else:
         call.client.predict_file(ref, source(file), output, **options | given(format=format))
-        call.report({"output": output}, f"Wrote {output}.")
+        call.report_file(output)
 
 
 @commands.command()

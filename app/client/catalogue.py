@@ -22,15 +22,11 @@ class Catalogue(Session):
         return self._upload(table, name, options, categoricals(table))
 
     def _upload(self, table: Table, name: str | None, options: ReadOptions, categories: list[str]) -> Dataset:
-        asked = {str(column): column_type for column, column_type in options.get("type", {}).items()}
-        types = dict.fromkeys(categories, "category") | asked
-        query = as_query({**options, "type": types, "name": name or name_of(table)})
+        query = as_query(options, categories) | {"name": name or name_of(table)}
         with self._sending(table, "Uploading") as body:
-            dataset = Dataset.from_json(
-                self._connection.json("POST", route("datasets"), query=query, body=body)
-            )
-        self._warn(dataset.warnings)
-        return dataset
+            reply = self._connection.json("POST", route("datasets"), query=query, body=body)
+        self._warn(reply["warnings"])
+        return Dataset.from_json(reply)
 
     def datasets(self, *, limit: int | None = None, offset: int = 0) -> list[Dataset]:
         """The newest first; all of them unless `limit` is given."""

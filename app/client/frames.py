@@ -15,6 +15,8 @@ from app.client.errors import InvalidInputError
 def as_parquet(frame: Any) -> io.BytesIO:
     """The columns with their types. A pandas index labels the rows, and is no column."""
     names = [str(name) for name in frame.columns]
+    if not names:
+        raise InvalidInputError("empty_table", "The frame has no columns.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InvalidInputError("repeated_column", f"Two columns are named {repeated[0]!r}. Rename one.")
     if isinstance(frame, pl.DataFrame):

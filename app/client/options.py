@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+from app.client.errors import InvalidInputError
+
 ColumnType = Literal["number", "category", "boolean", "datetime"]
 Algorithm = Literal["tree", "id3", "random_forest", "extra_trees", "gradient_boosting", "logistic"]
 ExportFormat = Literal["namu", "onnx", "sql", "python"]
@@ -25,7 +27,7 @@ class ReadOptions(TypedDict, total=False):
     sheet: str | int
     day_first: bool
     missing: str | float | Sequence[str | float]
-    type: Mapping[Any, ColumnType]
+    type: Mapping[Any, ColumnType] | str | Sequence[str]  # or as the service spells it, "zip:category"
 
 
 class PredictOptions(ReadOptions, total=False):
@@ -67,15 +69,22 @@ class SearchOptions(TrainOptions, total=False):
     seed: int
 
 
-def as_query(options: Mapping[str, Any]) -> dict[str, Any]:
-    query = dict(options)
-    if types := query.pop("type", None):
-        query["type"] = [f"{column}:{column_type}" for column, column_type in types.items()]
-    return query
+def as_query(options: Mapping[str, Any], categories: Iterable[str] = ()) -> dict[str, Any]:
+    """`categories` are columns that get that type, unless the options give them another."""
+    asked = options.get("type") or []
+    if isinstance(asked, Mapping):
+        asked = [f"{column}:{column_type}" for column, column_type in asked.items()]
+    types = [
+        *(f"{column}:category" for column in categories),
+        *([asked] if isinstance(asked, str) else asked),
+    ]
+    return {**options, "type": types or None}
 
 
 def as_request(target: object, options: Mapping[str, Any]) -> dict[str, Any]:
     """Columns and classes are named as text, whatever they are in a frame."""
+    if not isinstance(target, str | tuple) and hasattr(target, "__len__"):
+        raise InvalidInputError("invalid_target", "Put the target in the table, and give its column's name.")
     request = {"target": str(target), **options}
     for field in ("features", "ignore"):
         if (names := request.get(field)) is not None:

@@ -64,14 +64,17 @@ class Predicting(Session):
         if format not in _MEDIA_TYPES:
             raise InvalidInputError("unknown_format", f"The format is one of {', '.join(_MEDIA_TYPES)}.")
         request: dict[str, Any] = {"query": as_query(options), "accept": _MEDIA_TYPES[format], "safe": True}
-        with (
-            writing(output) as file,
-            self._sending(table, "Predicting") as body,
-            self._connection.reply("POST", model_route(model, "predict"), body=body, **request) as reply,
-        ):
-            warnings = orjson.loads(reply.read())["warnings"] if format == "json" else _warnings_of(reply)
-            file.writelines(reply.iter_bytes())
-        self._warn(warnings)
+        warnings = []
+        try:
+            with (
+                writing(output) as file,
+                self._sending(table, "Predicting") as body,
+                self._connection.reply("POST", model_route(model, "predict"), body=body, **request) as reply,
+            ):
+                warnings = orjson.loads(reply.read())["warnings"] if format == "json" else _warnings_of(reply)
+                file.writelines(reply.iter_bytes())
+        finally:  # even if a pipe's reader stopped early, and only once the progress bar has gone
+            self._warn(warnings)
 
     def evaluate(
         self, model: str | Model, table: Table, *, weighted: bool = False, **options: Unpack[ReadOptions]

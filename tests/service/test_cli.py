@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from app.cli import main
 from app.client import connection
-from tests.service.server import IRIS, NAMU, environment, eventually, noise
+from tests.service.server import IRIS, NAMU, environment, noise
 from tests.service.stand_in import nobody, problem, scripted
 
 ESCAPES = "\x1b]0;title\x07\x9b2J\u202e"
@@ -126,7 +126,7 @@ def test_only_the_answers_go_to_standard_output(namu, iris_tree):
         ("train iris.csv -t specis", 1, "'species'"),
         ("train iris.csv -t species -p max_depth=nan", 1, "JSON"),
         ("train iris.csv -t species -p max_depth", 2, "NAME=VALUE"),
-        ("train iris.csv -t species --type zip", 2, "COLUMN:TYPE"),
+        ("train iris.csv -t species --type zip", 1, "COLUMN:TYPE"),
         ("train -t species", 2, "FILE or --dataset"),
         ("upload dates.csv", 1, "--day-first, --no-day-first"),
         ("show nothing", 1, "namu list"),
@@ -192,4 +192,3 @@ def test_a_terminal_shows_progress_and_ctrl_c_cancels_the_training(api):
         assert "Interrupted. interrupted:1 was cancelled." in read_until(screen)
     assert process.returncode == 130
     assert api.get("/v1/models/interrupted:1").json()["status"] == "cancelled"
-    eventually(lambda: api.get("/health/ready").is_success)

@@ -77,6 +77,8 @@ def test_a_refusal_carries_the_services_words_and_leaves_no_dataset(api, client)
     assert (caught.value.code, caught.value.status) == ("unknown_column", 422)
     with pytest.raises(InvalidInputError, match="max_depth"):
         client.train(IRIS, "species", max_depth=3)
+    with pytest.raises(InvalidInputError, match="give its column's name"):
+        client.train(FLOWERS.drop(columns="species"), FLOWERS["species"])
     assert api.count("datasets") == before
 
 
@@ -177,6 +179,7 @@ def test_a_frame_is_answered_by_its_own_kind_row_for_row(api, client, tree):
     ("table", "words"),
     [
         (FLOWERS.to_numpy(), "this ndarray"),
+        (FLOWERS[[]], "no columns"),
         (FLOWER, "a list with a dict for each row"),
         (pd.DataFrame([[1, 2]], columns=[1, "1"]), "Two columns are named '1'"),
         ([FLOWER | {"petal_width": float("inf")}], "petal_width"),
