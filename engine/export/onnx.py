@@ -23,6 +23,7 @@ from engine.predict.linear import _FARTHEST
 from engine.predict.links import _LARGEST_EXPONENT
 
 MAX_BYTES = 2_000_000_000  # a protocol buffer ends at 2 GiB
+MAX_DEPTH = 5000  # ONNX Runtime loads a tree by recursion, with nearly 1 KB of stack a level
 _BYTES_A_NODE, _BYTES_A_LEVEL = 25, 8
 _OUTPUTS = ("predict", "predict_proba")
 _OPSETS, _IR_VERSION = {"": 21, "ai.onnx.ml": 5}, 10
@@ -84,6 +85,8 @@ def _encoded(graph: Graph, feature: Feature) -> str:
 
 def _add_trees(graph: Graph, model: Model, columns: list[str], scores: str) -> str:
     trees = model.trees
+    if trees.depth.max() > MAX_DEPTH:
+        raise _refusal(f"a tree is over {MAX_DEPTH:,} levels deep, which can crash a runtime as it loads")
     rows, table = _leaf_table(trees)
     found = graph.add(
         "TreeEnsemble", graph.add("Concat", *columns, axis=1), **ensemble_attributes(trees, rows)

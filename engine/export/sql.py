@@ -7,10 +7,12 @@ own order, so that classes tie just where they do there, and decides.
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from engine.explain.sums import n_scores
+from engine.explain.verdicts import Verdicts
 from engine.export import sql_values as sql
 from engine.export.sql_terms import Columns, TreeWriter, products
 from engine.export.sums import leaf_outputs, sums_of
@@ -45,15 +47,22 @@ def to_sql(model: Model) -> str:
         raise sql.refusal(f"its features and classes together need more than {MAX_COLUMNS:,} columns")
     readings = [f"{_reading(columns, position)} AS {alias}" for position, alias in columns.used.items()]
     first = [f"{sql.double(sql.number(start))} AS s{score}" for score, start in enumerate(starts)]
-    parts = ["(WITH step0 AS (SELECT\n  ", ",\n  ".join(readings + first) or "1"]
-    for step, sums in enumerate(steps):
-        selected = [*columns.used.values(), *(f"{total} AS s{score}" for score, total in enumerate(sums))]
-        parts += [
-            f"\n{_FENCE}),\nstep{step + 1} AS (SELECT\n  ",
-            ",\n  ".join(selected),
-            f"\nFROM step{step}",
-        ]
-    return "".join([*parts, f"\n{_FENCE})\nSELECT ", answer, f"\nFROM step{len(steps)})\n"])
+    kept = list(columns.used.values())
+    selections = [readings + first or ["1"]]
+    for step, sums in enumerate(steps, 1):
+        selections.append(kept * (step < len(steps)) + [f"{total} AS s{n}" for n, total in enumerate(sums)])
+    return _chained(selections, answer)
+
+
+def _chained(selections: list[list[str]], answer: str) -> str:
+    """Each step selects from the one before. The last is not a WITH clause, which a database would copy."""
+    *earlier, last = (
+        "(SELECT\n  " + ",\n  ".join(selected) + (f"\nFROM step{step - 1} " if step else "\n") + f"{_FENCE})"
+        for step, selected in enumerate(selections)
+    )
+    named = ",\n".join(f"step{step} AS {query}" for step, query in enumerate(earlier))
+    start = f"WITH {named}\n" if named else ""
+    return f"({start}SELECT {answer}\nFROM {last} AS model)\n"
 
 
 def _outside_jit(expression: str, columns: Columns) -> str:
@@ -73,15 +82,10 @@ def _reading(columns: Columns, position: int) -> str:
 
 
 def _lone_tree(model: Model, columns: Columns) -> str:
-    tree, writer = model.trees, TreeWriter(model, 0, columns)
-    leaves = tree.n_children == 0
-    outcomes = tree.outcomes.select(leaves)
-    if model.classes is None:
-        results = list(map(sql.number, outcomes.outputs()[:, 0].tolist()))
-    else:
-        labels = list(map(sql.label, model.classes))
-        results = [labels[each] for each in decide(outcomes.outputs(), model.threshold).tolist()]
-    case = writer.case(dict(zip(np.flatnonzero(leaves).tolist(), results, strict=True)), "NULL")
+    leaves = np.flatnonzero(model.trees.n_children == 0)
+    predictions: list[Any] = Verdicts(model, model.trees).predictions(leaves)
+    results = map(sql.label if model.classes else sql.number, predictions)
+    case = TreeWriter(model, 0, columns).case(dict(zip(leaves.tolist(), results, strict=True)), "NULL")
     [[case]] = _within_limit(iter([[case]]))
     return case if model.classes else sql.double(case)
 

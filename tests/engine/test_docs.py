@@ -1,14 +1,10 @@
-import re
-from pathlib import Path
+"""The examples on the pages about Python run as they stand."""
 
-ROOT = Path(__file__).parents[2]
+import pytest
+
+from tests.pages import run_examples
 
 
-def test_the_python_page_runs_as_it_stands(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    [code] = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL
-    )
-    names = {}
-    exec(code, names)
-    assert names["found"].best_score > 0.9
+@pytest.mark.parametrize("page", ["python.md", "scikit-learn.md"])
+def test_a_page_runs_as_it_stands(page, tmp_path):
+    run_examples(page, tmp_path)

@@ -25,6 +25,7 @@ from engine.model.format import loads
 from engine.predict import Predictor
 from tests.engine.tables import mixed_frame, noisy_target
 from tests.exported import awkward_rows, in_onnx, in_postgres, in_python, in_sqlite
+from tests.pages import run_examples
 from tests.service.server import expect
 from tests.service.test_exchange import exported
 
@@ -238,9 +239,22 @@ def test_what_a_target_cannot_hold_is_refused(monkeypatch):
         to_sql(model_on({"x": ["a\0", "b"]}))
     with pytest.raises(InputError, match="1,600 columns"):
         to_sql(model_on({f"x{each}": ["a", "a"] if each else ["a", "b"] for each in range(1600)}))
+    monkeypatch.setattr("engine.export.onnx.MAX_DEPTH", 1)
+    with pytest.raises(InputError, match="levels deep"):
+        to_onnx(engine.DecisionTreeRegressor().fit([[0], [1], [2]], [0, 1, 2]).model_)
     monkeypatch.setattr(sql, "MAX_CHARACTERS", 10)
     with pytest.raises(InputError, match="too much to parse"):
         to_sql(model_on({"x": [0, 1]}))
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(InputError, match="lacks the `onnx` package"):
         exporting._to_onnx(model_on({"x": [0, 1]}))
+
+
+def test_the_page_on_exports_runs_as_it_stands(api, iris_tree, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    here = {
+        "http://127.0.0.1:8000": str(api.base_url),
+        "/iris/": f"/{iris_tree['id']}/",
+        ': "iris"}': ': "copy"}',
+    }
+    run_examples("exports.md", tmp_path, here.items())
