@@ -1,6 +1,5 @@
 """A ready model as a file to download."""
 
-import threading
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -28,17 +27,13 @@ FILE_TYPES: dict[Format, FileType] = {
     "python": FileType("py", "text/plain"),
 }
 
-# Exports take turns, so that a crowd of them costs predictions no more time or memory than one.
-_turn = threading.Lock()
-
 
 def export_model(database: Database, served: ServedModel, format: Format) -> bytes:
-    with _turn:
-        if format == "namu":
-            return dumps(_with_provenance(database, served))
-        if format == "onnx":
-            return _to_onnx(served.model)
-        return (to_sql if format == "sql" else to_python)(served.model).encode()
+    if format == "namu":
+        return dumps(_with_provenance(database, served))
+    if format == "onnx":
+        return _to_onnx(served.model)
+    return (to_sql if format == "sql" else to_python)(served.model).encode()
 
 
 def _with_provenance(database: Database, served: ServedModel) -> Model:

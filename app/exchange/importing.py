@@ -33,7 +33,7 @@ _IMPORTED = Notice(
 )
 
 
-def import_model(database: Database, settings: Settings, name: str | None, data: bytes) -> str:
+def store_model(database: Database, settings: Settings, name: str | None, data: bytes) -> str:
     """The new version's id."""
     model = loads(_decoded(data))
     _check_limits(model, settings)

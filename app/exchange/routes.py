@@ -1,13 +1,15 @@
 """/v1/models: export and import."""
 
+import asyncio
 import re
 from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app.exchange.exporting import FILE_TYPES, export_model
-from app.exchange.importing import import_model as store_model
+from app.exchange.importing import store_model
 from app.exchange.schemas import Format, example_file
 from app.http.dependencies import ModelRef, Service, example
 from app.http.routing import strict_router
@@ -16,6 +18,9 @@ from app.models.schemas import ModelReply, Name
 from app.models.service import get_model
 
 router = strict_router("/v1/models", "exchange")
+
+# Exports take turns, so that a crowd of them costs predictions no more time, memory or threads than one.
+_turn = asyncio.Lock()
 
 _FILE = {"type": "string", "format": "binary"}
 _IMPORT_BODY = {
@@ -52,16 +57,18 @@ def import_model(
 
 
 @router.get("/{ref}/export", response_class=Response, responses={200: _EXPORT_REPLY})
-def export(
+async def export(
     service: Service,
     ref: Annotated[ModelRef, Path(description="A model's reference.", openapi_examples=example("setosa:1"))],
     format: Annotated[Format, Query(description="`namu` is the one that can be imported again.")] = "namu",
 ) -> Response:
     """The model as a file that predicts what the service predicts. No export holds rows."""
-    served, file_type = service.cache.get(ref), FILE_TYPES[format]
+    served, file_type = await run_in_threadpool(service.cache.get, ref), FILE_TYPES[format]
+    async with _turn:
+        content = await run_in_threadpool(export_model, service.database, served, format)
     stem = f"{served.identity['name']}_v{served.identity['version']}"
     return Response(
-        export_model(service.database, served, format),
+        content,
         media_type=file_type.media_type,
         headers={"Content-Disposition": _attachment(stem, file_type.suffix)},
     )

@@ -26,14 +26,14 @@ class UnseenLevelWarning(UserWarning):
     """A category held a level that training did not, and it was taken as missing."""
 
 
-def as_expected(ours: type[Exception]) -> Any:
+def as_expected(ours: type) -> Any:
     """Where the program has loaded scikit-learn, a class that is also its class of that name."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
     return ours if theirs is None else _both(ours, theirs)
 
 
 @cache
-def _both(ours: type[Exception], theirs: type[Exception]) -> type:
+def _both(ours: type, theirs: type) -> type:
     # Pickle cannot find this class by name, so an instance travels as one of ours.
     return type(ours.__name__, (ours, theirs), {"__reduce__": lambda error: (ours, error.args)})
 

@@ -47,10 +47,10 @@ def to_sql(model: Model) -> str:
         raise sql.refusal(f"its features and classes together need more than {MAX_COLUMNS:,} columns")
     readings = [f"{_reading(columns, position)} AS {alias}" for position, alias in columns.used.items()]
     first = [f"{sql.double(sql.number(start))} AS s{score}" for score, start in enumerate(starts)]
-    kept = list(columns.used.values())
     selections = [readings + first or ["1"]]
     for step, sums in enumerate(steps, 1):
-        selections.append(kept * (step < len(steps)) + [f"{total} AS s{n}" for n, total in enumerate(sums)])
+        handed_on = columns.used.values() if step < len(steps) else ()
+        selections.append([*handed_on, *(f"{total} AS s{score}" for score, total in enumerate(sums))])
     return _chained(selections, answer)
 
 
@@ -66,7 +66,7 @@ def _chained(selections: list[list[str]], answer: str) -> str:
 
 
 def _outside_jit(expression: str, columns: Columns) -> str:
-    """PostgreSQL would spend minutes compiling a long expression to machine code.
+    """PostgreSQL would take far longer to compile a long expression to machine code than to run it.
 
     It never compiles the rows of a VALUES list, and it prepares one anew for each use unless the row holds
     a subquery.
@@ -86,7 +86,7 @@ def _lone_tree(model: Model, columns: Columns) -> str:
     predictions: list[Any] = Verdicts(model, model.trees).predictions(leaves)
     results = map(sql.label if model.classes else sql.number, predictions)
     case = TreeWriter(model, 0, columns).case(dict(zip(leaves.tolist(), results, strict=True)), "NULL")
-    [[case]] = _within_limit(iter([[case]]))
+    _check_length(len(case))
     return case if model.classes else sql.double(case)
 
 
@@ -97,9 +97,8 @@ def _tree_terms(model: Model, columns: Columns) -> Iterator[list[str]]:
         terms = ["0"] * n_sums
         for index in range(first, first + turns):
             results: defaultdict[int, dict[int, str]] = defaultdict(dict)
-            for leaf, score, amount in zip(
-                *(each.tolist() for each in leaf_outputs(model, index)), strict=True
-            ):
+            listed = (each.tolist() for each in leaf_outputs(model, index))
+            for leaf, score, amount in zip(*listed, strict=True):
                 results[score][leaf] = sql.number(amount)
             writer = TreeWriter(model, index, columns)
             for score, by_leaf in results.items():
@@ -111,9 +110,13 @@ def _within_limit(terms: Iterator[list[str]]) -> Iterator[list[str]]:
     length = 0
     for by_score in terms:
         length += sum(map(len, by_score))
-        if length > MAX_CHARACTERS:
-            raise sql.refusal(f"it takes over {MAX_CHARACTERS // 10**6} MB of text, too much to parse")
+        _check_length(length)
         yield by_score
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_CHARACTERS:
+        raise sql.refusal(f"it takes over {MAX_CHARACTERS // 10**6} MB of text, too much to parse")
 
 
 def _sums(terms: Iterator[list[str]], columns: Columns) -> Iterator[list[str]]:

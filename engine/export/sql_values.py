@@ -9,8 +9,8 @@ from engine.errors import InputError
 
 # SQLite rounds a decimal twice, and so misreads one that lies nearly halfway between two doubles.
 _SAFE_SHARE_OF_GAP = 0.49
-# Further down, it scales by a power of ten that is itself rounded.
-_TINY, _LIFT = 1e-250, 2.0**300
+# Far from 1 it scales by a power of ten that is itself rounded. Scaling by a power of two is exact.
+_FAR = 2.0**200
 
 _BOOLEAN = (
     "CASE WHEN LOWER({text}) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN 1 "
@@ -35,8 +35,14 @@ _MICROSECONDS = """(SELECT CAST(
 
 def number(value: float) -> str:
     """A literal that is read as exactly this double."""
-    if 0 < abs(value) < _TINY:
-        return f"({double(number(value * _LIFT))} / {number(_LIFT)})"
+    steps = ""
+    while value and not 1 / _FAR <= abs(value) <= _FAR:
+        operator, value = ("*", value / _FAR) if abs(value) > 1 else ("/", value * _FAR)
+        steps += f" {operator} {_decimal(_FAR)}"
+    return f"({double(_decimal(value))}{steps})" if steps else _decimal(value)
+
+
+def _decimal(value: float) -> str:
     shortest = repr(value)
     gap = math.ulp(math.nextafter(value, 0))
     is_safe = abs(float(Decimal(shortest) - Decimal(value))) <= _SAFE_SHARE_OF_GAP * gap

@@ -1,5 +1,6 @@
 """ONNX, SQL and Python exports are run for real, and answer as the model does."""
 
+import re
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import onnx
 import polars as pl
+import psycopg
 import pytest
 
 import engine
@@ -206,6 +208,16 @@ def test_sql_reads_dates_in_any_iso_form(request, database):
         assert in_sqlite(reading, frame) == expected
     else:
         assert in_postgres(request.getfixturevalue("postgres_url"), reading, frame) == expected
+
+
+def test_postgres_neither_compiles_a_forest_nor_prepares_it_for_each_row(postgres_url):
+    x = np.random.default_rng(0).random((300, 2))
+    expression = to_sql(engine.RandomForestRegressor(10).fit(x[:, :1], x[:, 1]).model_)
+    with psycopg.connect(postgres_url) as connection:
+        query = f"EXPLAIN SELECT {expression} FROM generate_series(1, 50000) AS numbers (x0)"
+        plan = "\n".join(line for (line,) in connection.execute(query))
+    assert "JIT" not in plan
+    assert re.search(r"Values Scan.*\n +SubPlan", plan)
 
 
 def test_the_module_stands_alone_and_names_a_bad_value(api, iris_tree, tmp_path):
