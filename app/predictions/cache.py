@@ -45,8 +45,14 @@ class ServedModel:
         return Needs(self.metadata.table_format, [feature.name for feature in model.features], levels, target)
 
     @cached_property
-    def n_trees(self) -> int:
-        return 1 if isinstance(self.model.body, Linear) else len(self.model.body)
+    def n_outputs(self) -> int:
+        return len(self.model.classes or ()) or 1
+
+    @cached_property
+    def steps_a_row(self) -> int:
+        """A rough measure of the time that a row takes, in walks down one tree."""
+        n_trees = 1 if isinstance(self.model.body, Linear) else len(self.model.body)
+        return n_trees + len(self.model.features) + self.n_outputs
 
     @cached_property
     def plain(self) -> PlainEncoder:

@@ -25,10 +25,10 @@ from engine.threads import thread_count
 
 ROUTE = "/v1/models/{ref}/predict"
 _PATH = re.compile(ROUTE.replace("{ref}", "([^/]+)"))
-_LONGEST_BODY = 1 << 22
-# Up to both of these, a request takes about as long as handing it to a thread and back would.
+_LONGEST_BODY = 1 << 23  # divided among a row's outputs, since the reply is held whole too
+# Past either of these a request goes to a thread, so that it holds up no other.
 _BYTES_ON_LOOP = 1 << 15
-_VISITS_ON_LOOP = 20_000
+_STEPS_ON_LOOP = 20_000
 _JSON_HEADERS = ((b"content-type", b"application/json"), (b"vary", b"Accept"))
 
 
@@ -45,7 +45,7 @@ class FastPredict:
             and (path := _PATH.fullmatch(scope["path"]))
             and (served := self._cache.peek(path[1]))
             and (options := _options(scope["query_string"]))
-            and _is_short_and_wants_json(headers := dict(scope["headers"]))
+            and _is_short_and_wants_json(headers := dict(scope["headers"]), served.n_outputs)
         ):
             return await self._app(scope, receive, send)
 
@@ -59,7 +59,7 @@ class FastPredict:
         scope["route_template"] = ROUTE
         try:
             bound = bind_plain_json(served, body) if len(body) <= _BYTES_ON_LOOP else None
-            if bound and len(bound.values) * served.n_trees <= _VISITS_ON_LOOP:
+            if bound and len(bound.values) * served.steps_a_row <= _STEPS_ON_LOOP:
                 reply = dumps(predictions.predict_bound(served, bound, options))
             else:
                 upload = Upload(body, headers.get(b"content-type", b"").decode("latin-1"))
@@ -82,9 +82,9 @@ def _options(query: bytes) -> PredictOptions | None:
         return None
 
 
-def _is_short_and_wants_json(headers: dict[bytes, bytes]) -> bool:
+def _is_short_and_wants_json(headers: dict[bytes, bytes], n_outputs: int) -> bool:
     return (
-        0 < int(headers.get(b"content-length", 0)) <= _LONGEST_BODY
+        0 < int(headers.get(b"content-length", 0)) * n_outputs <= _LONGEST_BODY
         and b"content-encoding" not in headers
         and preferred_format(headers.get(b"accept", b"").decode("latin-1")) == "json"
     )

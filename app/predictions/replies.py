@@ -15,7 +15,6 @@ from app.predictions.answering import Answer
 from app.predictions.cache import ServedModel
 from app.schemas import as_messages
 from app.tables.arrow_batches import STREAM_END
-from app.tables.json_tables import json_column
 from app.tables.table import Ids
 from app.tables.wording import quoted
 from engine.errors import InputError, Notice
@@ -120,9 +119,7 @@ def _frame(served: ServedModel, answer: Answer, id_column: str | None, ids: Ids 
         if any(column.name == id_column for column in columns):
             message = f"The reply has a column {quoted(id_column)} of its own. Rename the id column."
             raise InputError("repeated_column", message)
-        columns.insert(
-            0, (json_column(id_column, ids).values if isinstance(ids, list) else ids).alias(id_column)
-        )
+        columns.insert(0, pl.Series(id_column, ids))
     return pl.DataFrame(columns)
 
 

@@ -1,28 +1,26 @@
 """Answering a table with a model. Inputs bind by name, under the types and levels the model stores."""
 
-from collections import defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from typing import IO, Any
 
-import polars as pl
-
 from app.models.labelled import labelled_rows
+from app.predictions.all_warnings import AllWarnings
 from app.predictions.answering import answer
 from app.predictions.binding import Bound, bind_plain_json, bind_table, bind_upload
 from app.predictions.cache import ServedModel
 from app.predictions.replies import ReplyFormat, Scored, reply_of, write_json, write_table
 from app.predictions.schemas import EvaluateOptions, PredictOptions, ScoringOptions
 from app.schemas import as_messages
-from app.tables import Table, Upload, read_for_model, read_in_blocks
+from app.tables import Upload, read_for_model, read_in_blocks
+from app.tables.json_tables import json_column
 from app.tables.table import Ids
-from engine.data.columns import Feature
 from engine.data.encode import encode
 from engine.errors import InputError, Notice
 from engine.selection import metrics
 
-_MOST_LEVELS_TOLD = 100_000  # of a feature: counting more distinct ones would take ever more memory
+_OUTPUTS_A_BLOCK = 1 << 18
 
 
 def predict(served: ServedModel, upload: Upload, options: PredictOptions) -> dict[str, Any]:
@@ -43,61 +41,51 @@ def score(
     reply: IO[bytes],
 ) -> list[Notice]:
     """Writes the answers to a table of any length, holding a block of it at a time. Returns the warnings."""
-    warnings = _Warnings(served.model.features)
-    with closing(_bound_blocks(served, file, content_type, options, warnings)) as blocks:
-        scored = (
-            Scored(answer(served, bound, options.threshold, options.interval), ids) for bound, ids in blocks
-        )
-        if form == "json":
-            write_json(served, scored, warnings.all, reply)
-        else:
-            write_table(served, scored, options.id_column, form, reply)
-    return warnings.all()
+    warnings = AllWarnings(served.model.features)
+    step = max(1, _OUTPUTS_A_BLOCK // served.n_outputs)
 
+    def scored(bound: Bound, ids: Ids | None = None) -> Scored:
+        return Scored(answer(served, bound, options.threshold, options.interval), ids)
 
-def _bound_blocks(
-    served: ServedModel,
-    file: IO[bytes],
-    content_type: str | None,
-    options: ScoringOptions,
-    warnings: "_Warnings",
-) -> Generator[tuple[Bound, Ids | None], None, None]:
-    if options.id_column is None and not options.changes_reading and file.read(1) in (b"{", b"["):
-        file.seek(0)
-        if bound := bind_plain_json(served, file.read()):
-            warnings.notices |= dict.fromkeys(bound.notices)
-            yield bound, None
+    def blocks() -> Generator[Scored, None, None]:
+        if plain := _plain_json(served, file, options):
+            warnings.add(plain.notices)
+            yield from (scored(Bound(plain.values[rows])) for rows in _spans(len(plain.values), step))
             return
+        needs = replace(served.needs, id_column=options.id_column)
+        with closing(read_in_blocks(file, content_type, options, needs)) as tables:
+            for table in tables:
+                warnings.add(table.warnings)
+                ids = table.ids
+                if isinstance(ids, list) and form != "json":  # a table's column has one type
+                    ids = json_column(options.id_column or "", ids).values
+                for rows in _spans(table.frame.height, step):
+                    bound = bind_table(served, part := replace(table, frame=table.frame[rows]))
+                    warnings.add_unseen(part.frame, bound.unseen)
+                    yield scored(bound, None if ids is None else ids[rows])
+
+    with closing(blocks()) as answers:
+        if form == "json":
+            write_json(served, answers, warnings.notices, reply)
+        else:
+            write_table(served, answers, options.id_column, form, reply)
+    return warnings.notices()
+
+
+def _plain_json(served: ServedModel, file: IO[bytes], options: ScoringOptions) -> Bound | None:
+    """It leaves the file at its start."""
+    is_json = file.read(1) in (b"{", b"[")
     file.seek(0)
-    needs = served.needs if options.id_column is None else replace(served.needs, id_column=options.id_column)
-    with closing(read_in_blocks(file, content_type, options, needs)) as tables:
-        for table in tables:
-            bound = bind_table(served, table)
-            warnings.add(table, bound)
-            yield bound, table.ids
+    if not is_json or options.id_column is not None or options.changes_reading:
+        return None
+    data = file.read()
+    file.seek(0)
+    return bind_plain_json(served, data)
 
 
-class _Warnings:
-    """Those of all of a table's blocks, as if it had been read whole."""
-
-    def __init__(self, features: Sequence[Feature]) -> None:
-        self._features = features
-        self._unseen: dict[str, set[str]] = defaultdict(set)
-        self.notices: dict[Notice, None] = {}
-
-    def add(self, table: Table, bound: Bound) -> None:
-        self.notices |= dict.fromkeys(table.warnings)
-        for feature in self._features:
-            if feature.name in bound.unseen and len(self._unseen[feature.name]) < _MOST_LEVELS_TOLD:
-                levels = table.frame.get_column(feature.name).alias("").drop_nulls().unique()
-                self._unseen[feature.name].update(level for level in levels if level not in feature.codes)
-
-    def all(self) -> list[Notice]:
-        notices = list(self.notices)
-        for feature in self._features:
-            if levels := self._unseen.get(feature.name):
-                notices += encode(pl.DataFrame({feature.name: list(levels)}), [feature]).notices
-        return notices
+def _spans(n_rows: int, step: int) -> list[slice]:
+    """At least one, so that an empty table is answered too."""
+    return [slice(start, start + step) for start in range(0, n_rows or 1, step)]
 
 
 def evaluate(served: ServedModel, upload: Upload, options: EvaluateOptions) -> dict[str, Any]:

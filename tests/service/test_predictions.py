@@ -1,5 +1,9 @@
 """Predict and evaluate, and the cache behind them."""
 
+import gc
+import json
+import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,9 +13,11 @@ import pytest
 from pytest import approx
 from sqlalchemy import event
 
+from app.models.service import delete_model, set_alias
+from app.predictions import cache as caching
 from app.predictions.cache import ModelCache
 from app.storage.database import Database
-from tests.service.server import FLOWER, IRIS, expect, refusal, serving, warning_codes
+from tests.service.server import FLOWER, IRIS, eventually, expect, refusal, serving, warning_codes
 
 TABLE = pd.read_csv(IRIS)
 ROWS = TABLE.drop(columns="species").to_dict("records")
@@ -55,13 +61,6 @@ def test_an_extra_column_is_passed_over_with_a_warning(api, iris_tree):
     reply = api.predict(iris_tree, [FLOWER | {"picker": "bee"}])
     assert reply["predictions"] == ["setosa"]
     assert "picker" in reply["warnings"][0]["message"]
-
-
-def test_a_word_where_a_number_belongs_is_refused(api, iris_tree):
-    detail = refusal(422, post(api, iris_tree, "predict", json=[FLOWER, FLOWER | {"petal_width": "wide"}]))[
-        "detail"
-    ]
-    assert all(part in detail for part in ("2", "petal_width", "wide"))
 
 
 def test_dates_and_booleans_are_read_as_in_training(api):
@@ -112,26 +111,76 @@ def test_evaluate_leaves_out_unlabelled_rows_and_needs_the_target(api, iris_tree
     assert "weight" in refusal(422, post(api, iris_tree, "evaluate?weighted=true", json=rows))["detail"]
 
 
-def test_moving_an_alias_under_load_fails_no_request(api):
-    for label in ("one", "two"):
-        api.train(api.upload(f"x,y\n1,{label}\n2,other\n"), "y", name="busy", holdout=None)
+@pytest.mark.parametrize(
+    ("body", "query", "named"),
+    [
+        ([FLOWER, FLOWER | {"petal_width": "wide"}], {}, ["Row 2", "'petal_width'", "'wide'"]),
+        ([FLOWER | {"petal_width": True}], {}, ["Row 1", "'petal_width'", "'true'"]),
+        ([{"sepal_length": 1, "sepal_width": 1, "petal_length": 1}], {}, ["'petal_width'"]),
+        ({"columns": list(FLOWER), "data": [[1, 2, 3, 4], [1, 2, 3]]}, {}, ["Row 2", "'petal_width'"]),
+        ({"rows": [FLOWER], "threshold": 0.5}, {}, ["'threshold'"]),
+        ([FLOWER], {"treshold": 0.5}, ["'treshold'"]),
+        ([FLOWER], {"threshold": 2}, ["'threshold'"]),
+        ([FLOWER], {"threshold": 0.5}, ["two classes"]),
+    ],
+)
+def test_bad_input_is_refused_alike_ahead_of_the_router_and_behind_it(api, iris_tree, body, query, named):
+    api.predict(iris_tree, [FLOWER])  # loads the model
+    ahead = refusal(422, post(api, iris_tree, "predict", json=body, params=query))
+    behind = refusal(422, post(api, iris_tree, "predict", files={"file": json.dumps(body)}, params=query))
+    assert ahead == behind
+    assert [part for part in named if part not in ahead["detail"]] == []
 
-    def ask(_):
-        reply = expect(200, api.post("/v1/models/busy/predict", json=[{"x": 1}]))
-        return reply["model"]["version"], reply["predictions"][0]
 
-    with ThreadPoolExecutor(4) as pool:
-        answers = pool.map(ask, range(200))
-        for version in (2, 1, 2, 1):
-            expect(200, api.put(f"/v1/models/busy:{version}/aliases/production"))
-            assert ask(None)[0] == version
-        assert set(answers) <= {(1, "one"), (2, "two")}
+def test_a_threshold_for_one_request(api):
+    table = "x,y\n1,no\n1,no\n1,no\n1,yes\n2,yes\n"
+    model = api.train(api.upload(table), "y", holdout=None)
+    for query, expected in [
+        ({}, "no"),
+        ({"threshold": 0.25}, "yes"),
+        ({"threshold": 0.26}, "no"),
+        ({}, "no"),
+    ]:
+        assert api.predict(model, [{"x": 1}], **query)["predictions"] == [expected]
+        assert expect(200, post(api, model, "predict", content="x\n1", params=query))["predictions"] == [
+            expected
+        ]
 
 
-def test_the_cache_needs_no_database_and_keeps_to_its_budget(tmp_path):
+def test_moving_an_alias_under_load_fails_no_request_in_any_process(tmp_path):
+    with serving(tmp_path, "--workers", "2", NAMU_JOB_WORKERS="1") as server, ThreadPoolExecutor(4) as pool:
+        api, answers, is_over = server.api, [], threading.Event()
+        for label in "123":
+            api.train(api.upload(f"x,y\n1,v{label}\n2,other\n"), "y", name="busy", holdout=None)
+
+        def ask(ref, n_rows=1):  # on a new connection, which either process may take
+            return api.post(
+                f"/v1/models/{ref}/predict", json=[{"x": 1}] * n_rows, headers={"Connection": "close"}
+            )
+
+        def keep_asking(n_rows):
+            while not is_over.is_set():
+                reply = expect(200, ask("busy", n_rows))
+                answers.append((reply["model"]["version"], *set(reply["predictions"])))
+
+        askers = [pool.submit(keep_asking, n_rows) for n_rows in (1, 1, 50, 6000)]
+        try:
+            for version in (1, 2, 3):
+                expect(200, api.put(f"/v1/models/busy:{version}/aliases/production"))
+                if version > 1:
+                    expect(204, api.delete(f"/v1/models/busy:{version - 1}"))
+                eventually(lambda: set(answers[-30:]) == {(version, f"v{version}")})  # noqa: B023
+        finally:
+            is_over.set()
+        assert [asker.result() for asker in askers] == [None] * 4
+        assert set(answers) == {(1, "v1"), (2, "v2"), (3, "v3")}
+        eventually(lambda: {ask("busy:2").status_code for _ in range(20)} == {404})
+
+
+def test_the_cache_needs_no_database_keeps_to_its_budget_and_drops_the_deleted(tmp_path, monkeypatch):
     with serving(tmp_path) as server:
         dataset = server.api.upload(IRIS)
-        for name in "abc":
+        for name in "abcc":
             server.api.train(dataset, "species", name=name)
 
     with closing(Database(f"sqlite:///{tmp_path}/namu.db")) as database:
@@ -145,3 +194,19 @@ def test_the_cache_needs_no_database_and_keeps_to_its_budget(tmp_path):
         event.listen(database.engine, "begin", transactions.append)
         assert cache.get("a") is first
         assert (cache.peek("b"), transactions) == (None, [])
+
+        held = weakref.ref(first.model)
+        del first
+        delete_model(database, "a:1", force=True)
+        cache.refresh()
+        gc.collect()
+        assert (cache.peek("a"), held()) == (None, None)
+
+        def replace_and_read(database, blob_id):  # between the look-up of "c" and its loading
+            monkeypatch.undo()
+            set_alias(database, "c:2", "production")
+            delete_model(database, "c:1")
+            return caching.read_blob(database, blob_id)
+
+        monkeypatch.setattr(caching, "read_blob", replace_and_read)
+        assert ModelCache(database, budget_bytes=size).get("c").identity["version"] == 2
