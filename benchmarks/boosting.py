@@ -30,12 +30,12 @@ def ours(table: Table) -> Any:
     return kind(early_stopping=False)
 
 
-def fit_lightgbm(table: Table, values: Any, target: Any) -> Any:
+def fit_lightgbm(table: Table, values: Any, target: Any, rounds: int = 100) -> Any:
     objective = {"objective": "l2" if table.regression else "binary"}
     if not table.regression and table.target.max() > 1:
         objective = {"objective": "multiclass", "num_class": table.target.max() + 1}
     rows = lightgbm.Dataset(values, target, categorical_feature=table.categories())
-    return lightgbm.train(objective | {"num_threads": thread_count(None), "verbose": -1}, rows)
+    return lightgbm.train(objective | {"num_threads": thread_count(None), "verbose": -1}, rows, rounds)
 
 
 def mean_losses(table: Table, values: Any) -> Any:

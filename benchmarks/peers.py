@@ -26,19 +26,19 @@ def ydf_columns(values: Any, target: Any) -> dict[str, Any]:
     }
 
 
-def ydf_learner(kind: str, regression: bool, n_features: int) -> Any:
+def ydf_learner(kind: str, regression: bool, n_features: int, max_depth: int = -1, n_trees: int = 100) -> Any:
     """Set to grow what scikit-learn grows: unlimited, unpruned, and on as many features a node."""
     shared = {
         "label": "y",
         "task": ydf.Task.REGRESSION if regression else ydf.Task.CLASSIFICATION,
-        "max_depth": -1,
+        "max_depth": max_depth,
         "min_examples": 1,
         "num_threads": thread_count(None),
     }
     if kind == "DecisionTree":
         return ydf.CartLearner(validation_ratio=0.0, **shared)
     return ydf.RandomForestLearner(
-        num_trees=100,
+        num_trees=n_trees,
         num_candidate_attributes=-1 if regression else int(n_features**0.5),
         compute_oob_performances=False,
         winner_take_all=False,

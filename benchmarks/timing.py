@@ -3,12 +3,14 @@
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 _ROUNDS = 3
 _SECONDS_A_TURN = 0.15
-_SECONDS_FOR_ONE_ROUND = 8
 
 
 class Timed(NamedTuple):
@@ -16,18 +18,32 @@ class Timed(NamedTuple):
     result: Any
 
 
-def race(**contenders: Callable[[], Any]) -> dict[str, Timed]:
-    """Each one's median time. They take turns, so that a busy moment falls on all of them."""
+def race(seconds_each: float = 8, /, **contenders: Callable[[], Any]) -> dict[str, Timed]:
+    """Each one's median time. They take turns, so that a busy moment falls on all of them.
+
+    One that has used up `seconds_each` takes no more turns.
+    """
     times: dict[str, list[float]] = {name: [] for name in contenders}
     results = {}
     for _ in range(_ROUNDS):
         for name, run in contenders.items():
             turn_ends = time.perf_counter() + _SECONDS_A_TURN
-            while time.perf_counter() < turn_ends and sum(times[name]) < _SECONDS_FOR_ONE_ROUND:
+            while time.perf_counter() < turn_ends and sum(times[name]) < seconds_each:
                 started = time.perf_counter()
                 results[name] = run()
                 times[name].append(time.perf_counter() - started)
     return {name: Timed(statistics.median(times[name]), results[name]) for name in contenders}
+
+
+def peak_growth(run: Callable[[], Any], processes: Sequence[psutil.Process] = ()) -> int:
+    """The most bytes by which the processes, by default this one, each grow during `run`. Linux only."""
+    processes = processes or [psutil.Process()]
+    for process in processes:
+        Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # forgets the peak so far
+    resting = sum(process.memory_info().rss for process in processes)
+    run()
+    statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in processes)
+    return max(0, sum(int(status.split("VmHWM:")[1].split()[0]) * 1024 for status in statuses) - resting)
 
 
 def wanted(name: str) -> bool:
