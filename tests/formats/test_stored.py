@@ -25,8 +25,9 @@ def stored(request, tmp_path_factory):
 
 def assert_same(found, expected):
     """Another kind of processor may change the last bit of an exponential."""
-    assert found["predictions"] == pytest.approx(expected["predictions"], rel=1e-12)
-    for name in ("probabilities", "intervals"):
+    if expected["probabilities"]:
+        assert found["predictions"] == expected["predictions"]
+    for name in ("probabilities" if expected["probabilities"] else "predictions", "intervals"):
         np.testing.assert_allclose(found[name] or [], expected[name] or [], rtol=1e-12)
 
 
