@@ -3,6 +3,7 @@
 Both of Arrow's formats are a run of messages: a length, a FlatBuffers table of that length, and a body.
 """
 
+import io
 import os
 import struct
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from app.tables.limits import BYTES_A_CELL, check_rows, check_unpacked
 FILE_START = b"ARROW1\0\0"
 MESSAGE_START = b"\xff\xff\xff\xff"
 STREAM_END = MESSAGE_START + bytes(4)
+_PIECE_BYTES = 1 << 20
 _SCHEMA, _DICTIONARY, _RECORD_BATCH = 1, 2, 3
 
 
@@ -80,10 +82,13 @@ class ArrowBatches:
         batches: list[_Message] = []
 
         def stream() -> bytes:
-            messages = [*dictionaries.values(), *batches]
-            return b"".join(
-                [self.schema, *(self._bytes(each.start, each.end) for each in messages), STREAM_END]
-            )
+            joined = io.BytesIO(self.schema)
+            joined.seek(0, os.SEEK_END)
+            for each in (*dictionaries.values(), *batches):
+                for start in range(each.start, each.end, _PIECE_BYTES):  # or a long one would be held twice
+                    joined.write(self._bytes(start, min(start + _PIECE_BYTES, each.end)))
+            joined.write(STREAM_END)
+            return joined.getvalue()
 
         size = 0
         for message in self._messages:

@@ -1,10 +1,12 @@
 """Parquet and Arrow, whose columns come typed."""
 
+import io
 import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import IO
 
 import polars as pl
@@ -98,16 +100,25 @@ def _refusing_damage(file_format: FileFormat) -> Iterator[None]:
 
 class _Parquet:
     def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
         self._n_bytes = measure_parquet(file)
-        file.seek(0)
-        self._scan = pl.scan_parquet(file)
-        self.names = self._scan.collect_schema().names()
-        self.n_rows: int = self._scan.select(pl.len()).collect().item()
+        scan = self._scan()
+        self.names = scan.collect_schema().names()
+        self.n_rows: int = scan.select(pl.len()).collect().item()
 
     def frames(self, positions: list[int], n_bytes: int) -> Iterator[pl.DataFrame]:
-        step = max(1, min(self.n_rows, self.n_rows * n_bytes // max(self._n_bytes, 1)))
+        step = _rows_in(n_bytes, self.n_rows, self._n_bytes)
         for offset in range(0, self.n_rows or 1, step):
-            yield self._scan.select(pl.nth(positions)).slice(offset, step).collect()
+            yield self._scan().select(pl.nth(positions)).slice(offset, step).collect()
+
+    def _scan(self) -> pl.LazyFrame:
+        """Polars maps a plain file, where it would read any wrapper whole. A new scan frees the pages."""
+        if isinstance(self._file, io.BytesIO):
+            return pl.scan_parquet(self._file.getvalue())
+        self._file.flush()
+        with open(self._file.fileno(), "rb", closefd=False) as plain:
+            plain.seek(0)
+            return pl.scan_parquet(plain)
 
 
 class _Arrow:
@@ -117,12 +128,14 @@ class _Arrow:
         self.n_rows = self._batches.n_rows
 
     def frames(self, positions: list[int], n_bytes: int) -> Iterator[pl.DataFrame]:
-        step = max(1, min(self.n_rows, self.n_rows * n_bytes // max(self._batches.n_bytes, 1)))
-        for stream in self._batches.streams(n_bytes):
-            frame = pl.read_ipc_stream(stream, columns=positions)
-            del stream
-            for offset in range(0, frame.height or 1, 2 * step):  # a batch may be as long as the file
-                yield frame.slice(offset, 2 * step)
+        step = _rows_in(2 * n_bytes, self.n_rows, self._batches.n_bytes)
+        for frame in map(partial(pl.read_ipc_stream, columns=positions), self._batches.streams(n_bytes)):
+            for offset in range(0, frame.height or 1, step):  # a batch may be as long as the file
+                yield frame.slice(offset, step)
+
+
+def _rows_in(n_bytes: int, n_rows: int, n_bytes_in_all: int) -> int:
+    return max(1, min(n_rows, n_rows * n_bytes // max(n_bytes_in_all, 1)))
 
 
 def _measured(cells: pl.Series) -> pl.Series:

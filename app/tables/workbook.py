@@ -31,6 +31,8 @@ def read_workbook(data: bytes, options: ReadOptions, needs: Needs | None) -> Raw
         book = fastexcel.read_excel(data)
         sheet, text, notices = _choose_sheet(book, options.sheet, needs)
         columns = _with_exact_numbers(book, sheet, text)
+    except InputError:
+        raise
     except (fastexcel.FastExcelError, *DAMAGED) as error:
         raise InputError(
             "unreadable_file",

@@ -29,7 +29,7 @@ DAMAGED = (
     EOFError,
     KeyError,
     RuntimeError,
-    UnicodeDecodeError,
+    ValueError,
 )
 
 

@@ -4,10 +4,14 @@ import csv
 import gzip
 import io
 import json
+import re
+import sys
+from pathlib import Path
 
 import httpx
 import numpy as np
 import polars as pl
+import psutil
 import pyarrow as pa
 import pytest
 
@@ -72,7 +76,7 @@ def test_a_passenger_gets_the_same_bits_alone_and_in_every_format(api, data_dir,
 @pytest.fixture(scope="module")
 def long_table():
     """Of several blocks, with a reply too long to be held."""
-    sizes = np.random.default_rng(0).uniform(0, 7, (120_000, 4))
+    sizes = np.random.default_rng(0).uniform(0, 7, (100_000, 4))
     return pl.DataFrame(sizes, list(FLOWER)).with_columns(id=pl.row_index().cast(pl.String).str.zfill(7))
 
 
@@ -97,7 +101,7 @@ def test_a_long_file_is_answered_as_its_parts_are(api, iris_tree, long_table, wr
 
 def test_a_bad_last_row_of_a_long_file_is_a_refusal(api, iris_tree, long_table):
     reply = post(api, iris_tree, written(long_table, "write_csv") + b"1,2,wide,4,x\n", "csv")
-    assert "Row 120001 (line 120002), column 'petal_length': 'wide'" in refusal(422, reply)["detail"]
+    assert "Row 100001 (line 100002), column 'petal_length': 'wide'" in refusal(422, reply)["detail"]
 
 
 def test_unseen_levels_of_every_block_are_in_one_warning(api):
@@ -206,3 +210,29 @@ def test_a_gzipped_body(api, iris_tree, body):
     reply = post(api, iris_tree, gzip.compress(request.read()), headers=packed)
     assert expect(200, reply) == expect(200, api.post(f"/v1/models/{iris_tree['id']}/predict", **body))
     expect(201, api.post("/v1/datasets", content=gzip.compress(request.read()), headers=packed))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_a_file_is_scored_in_less_memory_than_it_takes(api, iris_tree):
+    """What a longer file adds to the peak, once a shorter one has been through."""
+    [server] = [
+        child
+        for child in psutil.Process().children()
+        if any(each.laddr.port == api.base_url.port for each in child.net_connections())
+    ]
+    table = pl.DataFrame(np.random.default_rng(0).random((150_000, 4)), list(FLOWER))
+    table = table.with_columns(note=pl.row_index().cast(pl.String).str.zfill(600))
+
+    def peak(content, form):
+        Path(f"/proc/{server.pid}/clear_refs").write_text("5")
+        assert post(api, iris_tree, content, form, id_column="note").status_code == 200
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
+
+    for writer, options, form in [
+        ("write_csv", {}, "json"),
+        ("write_parquet", {"compression": "uncompressed", "row_group_size": 10_000}, "csv"),
+        ("write_ipc", {"record_batch_size": 10_000}, "arrow_stream"),
+    ]:
+        short, long = (written(rows, writer, **options) for rows in (table[:40_000], table))
+        before = peak(short, form)
+        assert peak(long, form) - before < (len(long) - len(short)) / 2, writer
