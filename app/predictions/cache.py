@@ -49,10 +49,13 @@ class ServedModel:
         return len(self.model.classes or ()) or 1
 
     @cached_property
+    def n_trees(self) -> int:
+        return 1 if isinstance(self.model.body, Linear) else len(self.model.body)
+
+    @cached_property
     def steps_a_row(self) -> int:
         """A rough measure of the time that a row takes, in walks down one tree."""
-        n_trees = 1 if isinstance(self.model.body, Linear) else len(self.model.body)
-        return n_trees + len(self.model.features) + self.n_outputs
+        return self.n_trees + len(self.model.features) + self.n_outputs
 
     @cached_property
     def plain(self) -> PlainEncoder:

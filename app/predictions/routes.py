@@ -23,8 +23,6 @@ from app.predictions.schemas import EvaluateOptions, Evaluation, Predictions, Sc
 
 router = strict_router("/v1/models/{ref}", "predictions")
 
-SMALL_BODY_BYTES = 4096
-
 _ANSWERS: dict[str, Any] = {
     "description": "An answer for each row, in the format that `Accept` names. A table has the id column, "
     "`prediction`, `probability_CLASS` for each class, and `interval_low` and `interval_high`.",
