@@ -30,6 +30,7 @@ FORESEEN = (
     HTTPException,
     ClientDisconnect,
     OperationalError,
+    MemoryError,
 )
 
 
@@ -75,6 +76,10 @@ def refusal_of(error: Exception) -> Refusal:
             return Refusal(error.status_code, code, f"{error.detail.rstrip('.')}. See /docs.")
         case ClientDisconnect():
             return Refusal(400, "incomplete_body", "The connection closed before the whole body arrived.")
+        case MemoryError():
+            logger.error("A request ran out of memory", exc_info=error)
+            detail = "The server has too little memory for this request. Send less, or give it more."
+            return Refusal(413, "too_large_for_memory", detail)
         case OperationalError():
             logger.error("The database refused a request: %s", error.orig)
             detail = "The database is full, busy or out of reach. Try again."
