@@ -29,6 +29,8 @@ FORBIDDEN = re.compile(
 )
 # MLServer's codec is not among the test dependencies, so the fragment that shows it is not run.
 NOT_INSTALLED = "PandasCodec"
+# What a page means by a file of the reader's own.
+READERS_FILE = "tag,sepal_length,sepal_width,petal_length,petal_width\n007,5.1,3.5,1.4,0.2\n"
 SHELL = f"""set -eo pipefail
 curl() {{ command curl --disable --silent --show-error --fail-with-body "$@"; }}
 namu() {{ {shlex.join(NAMU)} "$@"; }}
@@ -66,6 +68,7 @@ def address(tmp_path_factory):
 def run(address, tmp_path, monkeypatch):
     """Runs an example in a scratch folder that looks like a clone, and gives what it printed."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "flowers.csv").write_text(READERS_FILE)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("NAMU_URL", f"http://{address}")
