@@ -50,7 +50,7 @@ def flowers(ids):
     return pl.DataFrame([FLOWER] * len(ids)).with_columns(id=pl.Series(ids))
 
 
-@pytest.mark.parametrize("algorithm", ["random_forest", "logistic"])
+@pytest.mark.parametrize("algorithm", ["gradient_boosting", "logistic"])
 def test_a_passenger_gets_the_same_bits_alone_and_in_every_format(api, data_dir, algorithm):
     path = data_dir / "titanic.csv"
     frame = pl.read_csv(path)
@@ -159,6 +159,8 @@ def test_a_regression_table(api):
     frame = pl.read_csv(post(api, model, "x\n50\n", "csv", interval=0.8).content)
     assert frame.columns == ["prediction", "interval_low", "interval_high"]
     assert frame.rows() == [(*reply["predictions"], *reply["intervals"][0])]
+    assert api.predict(model, [], interval=0.8)["intervals"] == []
+    assert post(api, model, "x\n", "csv", interval=0.8).text == "prediction,interval_low,interval_high\n"
 
 
 def test_a_tables_headers_name_the_model_and_warn(api):
