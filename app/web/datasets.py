@@ -57,7 +57,7 @@ def rows_part(request: Request, service: Service, id: IdOrName, page: Position =
     dataset = api.get_dataset(service, id)
     offset, limit = window(page, COLUMNS_A_PAGE)
     rows = datasets.read_rows(service.database, dataset.id, 0, ROWS_SHOWN)["items"]
-    return render(request, "parts/rows", columns=dataset.columns[offset : offset + limit], rows=rows)
+    return render(request, "parts/rows", columns=dataset.format.columns[offset : offset + limit], rows=rows)
 
 
 @router.post("/{id}/delete")

@@ -1,5 +1,6 @@
 """/models: the list, a model's page, and a name's versions side by side."""
 
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
@@ -57,12 +58,16 @@ def residuals_part(request: Request, service: Service, ref: ModelRef) -> Respons
 def versions_page(request: Request, service: Service, name: Key, page: Position = 1) -> Response:
     found = models.list_models(service.database, name, *window(page, VERSIONS_A_PAGE))
     versions = found.items
+    if versions and not any(PRODUCTION in each.aliases for each in versions):
+        with suppress(NotFoundError):  # what is serving belongs beside whatever might replace it
+            versions = [models.get_model(service.database, name), *versions]
     tasks = dict.fromkeys(version.task for version in versions)
     return render(
         request,
         "versions",
         name=name,
-        versions=found,
+        shown=versions,
+        total=found.total,
         page=page,
         size=VERSIONS_A_PAGE,
         metric_names=[metric for task in tasks for metric in METRICS[task]],

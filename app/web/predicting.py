@@ -36,7 +36,7 @@ def row_part(request: Request, service: Service, ref: ModelRef, row: Position = 
         "parts/row",
         served=served,
         values=_stored_row(service, served, row),
-        labels={column.name: column.labels for column in served.metadata.table_format.columns},
+        labels=_boolean_labels(served),
         most_options=MOST_OPTIONS,
     )
 
@@ -67,6 +67,7 @@ async def answer_part(request: Request, service: Service, ref: ModelRef, form: F
         "parts/answer",
         served=served,
         row=row,
+        labels=_boolean_labels(served),
         index=options.index,
         explained=explained,
         item=item,
@@ -75,6 +76,10 @@ async def answer_part(request: Request, service: Service, ref: ModelRef, form: F
         probabilities=predicted["probabilities"],
         command=_curl_line(request, served, row),
     )
+
+
+def _boolean_labels(served: ServedModel) -> dict[str, Any]:
+    return {column.name: column.labels for column in served.metadata.table_format.columns}
 
 
 def _stored_row(service: Service, served: ServedModel, number: int) -> dict[str, Any]:

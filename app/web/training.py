@@ -73,11 +73,11 @@ def _model_request(form: FormData, dataset: Dataset) -> dict[str, Any]:
     algorithm = given.get("algorithm", "tree")
     body: dict[str, Any] = {name: given[name].strip() for name in ("name", "task") if name in given}
     body |= {role: names.get(given[role], given[role]) for role in ("target", "weight") if role in given}
-    body |= typed(form, "request.")
     return body | {
         "dataset_id": dataset.id,
         "algorithm": algorithm,
         "params": typed(form, f"params.{algorithm}."),
+        "class_names": value_of(given.get("class_names", "{}")),
         "ignore": [names.get(str(position), position) for position in form.getlist("ignore")],
         "holdout": typed(form, "holdout.") if "holding_out" in form else None,
         "cv": typed(form, "cv.") if "validating" in form or "searching" in form else None,

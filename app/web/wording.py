@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from app.tables.wording import counted, quoted
@@ -46,6 +46,11 @@ def literal(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def as_written(value: object, labels: Sequence[object] | None) -> str:
+    """A boolean in its column's own words, such as No and Yes."""
+    return literal(labels[value] if labels and isinstance(value, bool) else value)
+
+
 def class_name(label: object, class_names: Mapping[str, str]) -> str:
     return class_names.get(str(label)) or literal(label)
 
@@ -72,6 +77,7 @@ def judged_on(metrics: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "algorithm_name": lambda algorithm: ALGORITHMS[algorithm][0],
+    "as_written": as_written,
     "beside": beside,
     "class_name": class_name,
     "conclusion": conclusion,

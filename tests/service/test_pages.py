@@ -235,6 +235,13 @@ def test_versions_are_promoted_and_deleted_only_by_post(api, iris):
     assert "not of the same test" in html(api.get("/versions?name=paged"))
 
 
+def test_the_serving_version_stands_beside_those_on_any_page(api, iris):
+    for _ in range(7):
+        api.train(iris, "species", name="many")
+    page = html(api.get("/versions?name=many"))
+    assert re.findall(r">Version (\d)<", page) == list("1765432")
+
+
 def test_a_long_training_shows_progress_and_can_be_cancelled(api):
     body = {"target": "y", "algorithm": "random_forest", "params": {"n_estimators": 10_000}}
     body["dataset_id"] = api.upload(noise(5000))["id"]

@@ -10,20 +10,24 @@ function on(type, selector, handle) {
   });
 }
 
+let latestSent;
+
 // Forms are sent from here, so that a refusal leaves all that was typed in place, and the chosen file too.
 on("submit", "form[method=post]:not([data-plain])", async (form, event) => {
   event.preventDefault();
-  if (form.ariaBusy === "true") return;
+  const into = document.getElementById(form.dataset.into); // without one, the form leads to another page
+  if (form.ariaBusy === "true" && !into) return;
   all(".problem", form).forEach((old) => old.remove());
   all("[aria-invalid]", form).forEach((control) => (control.ariaInvalid = null));
-  const into = document.getElementById(form.dataset.into);
-  const fields = new FormData(form);
+  const fields = (latestSent = new FormData(form));
   form.ariaBusy = "true";
   try {
     const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
     const response = await ask(form.action, { method: "POST", body });
     if (response.redirected) return location.assign(response.url);
-    into.innerHTML = await response.text();
+    const html = await response.text();
+    if (fields !== latestSent) return;
+    into.innerHTML = html;
     if (event.submitter) {
       into.tabIndex = -1;
       into.focus({ preventScroll: true });
@@ -100,10 +104,13 @@ on("drop", ".drop", (zone, event) => {
   sendFile(input);
 });
 
-function load(part) {
+async function load(part) {
   const controls = part.querySelector(".controls");
   if (!controls.reportValidity()) return;
-  fill(part.querySelector(".content"), `${controls.action}?${new URLSearchParams(new FormData(controls))}`);
+  await fill(part.querySelector(".content"), `${controls.action}?${new URLSearchParams(new FormData(controls))}`);
+  // An answer must not outlive the row that it was for.
+  const form = part.querySelector("[data-into]");
+  if (form && document.getElementById(form.dataset.into).hasChildNodes()) form.requestSubmit();
 }
 const watcher = new IntersectionObserver(
   (entries) => {
