@@ -12,7 +12,7 @@ from app.client.cells import json_cell, plain
 from app.client.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    import pandas  # type: ignore[import-untyped, unused-ignore]
+    import pandas
     import polars
 
 PathLike: TypeAlias = str | os.PathLike[str]

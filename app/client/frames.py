@@ -51,7 +51,7 @@ def like(frame: Any, parquet: bytes) -> Any:
     answers = pl.read_parquet(parquet)
     if isinstance(frame, pl.DataFrame):
         return answers
-    import pandas  # type: ignore[import-untyped, unused-ignore]
+    import pandas
 
     return pandas.DataFrame({each.name: each.to_numpy(writable=True) for each in answers}, index=frame.index)
 

@@ -14,7 +14,7 @@ from app.client.results import Model, Prediction
 from app.client.session import Session, model_route
 
 if TYPE_CHECKING:
-    import pandas  # type: ignore[import-untyped, unused-ignore]
+    import pandas
     import polars
 
 _MEDIA_TYPES: dict[TableFormat, str] = {

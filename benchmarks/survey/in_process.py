@@ -185,7 +185,7 @@ class Bench:
         }
 
     def load(self) -> Contenders:
-        """From bytes to a forest that is ready to predict. A pickle is not checked, and five times the size."""
+        """From bytes to a forest that is ready to predict. A pickle is larger, but is not checked."""
         ours, theirs = self._fitted_forests
         stored, pickled = dumps(ours.model_), pickle.dumps(theirs)
         return {"namu": lambda: Predictor(loads(stored)), "pickle": lambda: pickle.loads(pickled)}

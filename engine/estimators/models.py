@@ -136,8 +136,6 @@ class LogisticRegression(Classifier):
     algorithm: ClassVar[str] = "logistic"
 
     def _train(self, ranked: Ranked, params: Params, threads: int) -> Model:
-        if len(ranked.examples.classes or ()) == 1:
-            raise InputError("invalid_target", "LogisticRegression cannot learn from one class.")
         steps: list[float] = []  # it reports its progress after each
         model = fit(ranked, params, None, threads, steps.append)
         self.n_iter_ = len(steps)

@@ -9,10 +9,10 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, for_kernel
 from engine.data.columns import Feature
-from engine.explain.sums import empty_sums, n_scores, outputs_of
 from engine.kernel import inlined, kernel
 from engine.model.model import Linear, Model
 from engine.predict import Predictor
+from engine.predict.sums import empty_sums, n_scores, outputs_of
 from engine.threads import run_each, thread_count
 
 _POINTS_A_PASS = 63  # a set of points is the bits of an int64

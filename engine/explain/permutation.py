@@ -10,11 +10,11 @@ import numpy as np
 from engine.arrays import Floats, Ints, Mask, for_kernel
 from engine.data.examples import Examples
 from engine.errors import InputError
-from engine.explain.sums import empty_sums, n_scores, outputs_of
 from engine.kernel import kernel
 from engine.model.model import Linear, Model
 from engine.predict import Predictor
 from engine.predict.routing import Router
+from engine.predict.sums import empty_sums, n_scores, outputs_of
 from engine.selection.metrics import LOWER_IS_BETTER, Scores
 from engine.threads import run_each, thread_count
 

@@ -8,12 +8,12 @@ import numpy as np
 from engine.arrays import Floats, Ints, offsets_of
 from engine.explain.tree_shap import TreeShap
 from engine.model.model import Linear, Model, term_counts
+from engine.predict.linear import FARTHEST
 from engine.threads import run_each, thread_count
 
 Scale = Literal["value", "log_value", "probability", "log_odds", "logit"]
 _SCALES: dict[str, Scale] = {"identity": "value", "log": "log_value", "logit": "log_odds", "softmax": "logit"}
 _STEPS_WORTH_A_THREAD = 200_000
-_FARTHEST = 1e100  # in standard deviations, as in prediction
 
 
 class Shares(NamedTuple):
@@ -85,7 +85,7 @@ class Explainer:
         present = ~np.isnan(values)
         with np.errstate(over="ignore"):
             sizes = np.where(
-                categorical, 1, ((values - linear.centre) / linear.scale).clip(-_FARTHEST, _FARTHEST)
+                categorical, 1, ((values - linear.centre) / linear.scale).clip(-FARTHEST, FARTHEST)
             )
         terms = offsets_of(np.array(term_counts(features)))[:-1] + np.where(categorical & present, values, 0)
         coefficients = linear.coefficients[:, output].take(terms.astype(np.intp), mode="clip")

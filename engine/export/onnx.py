@@ -13,14 +13,14 @@ from onnx import TensorProto, helper
 from engine.arrays import Floats
 from engine.data.columns import Feature
 from engine.errors import InputError
-from engine.explain.sums import n_scores
 from engine.export.onnx_graph import Graph
 from engine.export.onnx_trees import ensemble_attributes
 from engine.export.sums import linear_terms, sums_of
 from engine.model.model import Model
 from engine.model.trees import ClassCounts, Trees
-from engine.predict.linear import _FARTHEST
-from engine.predict.links import _LARGEST_EXPONENT
+from engine.predict.linear import FARTHEST
+from engine.predict.links import LARGEST_EXPONENT
+from engine.predict.sums import n_scores
 
 MAX_BYTES = 2_000_000_000  # a protocol buffer ends at 2 GiB
 MAX_DEPTH = 5000  # ONNX Runtime loads a tree by recursion, with nearly 1 KB of stack a level
@@ -132,7 +132,7 @@ def _add_terms(graph: Graph, model: Model, columns: list[str], scores: str) -> s
         else:
             size = graph.add("Div", graph.add("Sub", column, centre), scale)
             size = graph.add("Where", graph.add("IsNaN", column), 0.0, size)
-            term = graph.add("Mul", graph.add("Clip", size, -_FARTHEST, _FARTHEST), block)
+            term = graph.add("Mul", graph.add("Clip", size, -FARTHEST, FARTHEST), block)
         scores = graph.add("Add", scores, term)
     return scores
 
@@ -144,7 +144,7 @@ def _linked(graph: Graph, model: Model, scores: str) -> str:
     if link == "identity":
         return scores
     if link == "log":
-        return graph.add("Exp", graph.add("Min", scores, _LARGEST_EXPONENT))
+        return graph.add("Exp", graph.add("Min", scores, LARGEST_EXPONENT))
     if link == "logit":
         scores = graph.add("Mul", scores, [0.0, 1.0])
     odds = graph.add("Exp", graph.add("Sub", scores, graph.add("ReduceMax", scores, [1])))

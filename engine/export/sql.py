@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from engine.explain.sums import n_scores
 from engine.explain.verdicts import Verdicts
 from engine.export import sql_values as sql
 from engine.export.sql_terms import Columns, TreeWriter, products
 from engine.export.sums import leaf_outputs, sums_of
 from engine.model.model import Linear, Model
 from engine.model.trees import Trees
-from engine.predict.links import _LARGEST_EXPONENT, from_scores
+from engine.predict.links import LARGEST_EXPONENT, from_scores
 from engine.predict.predictor import decide
+from engine.predict.sums import n_scores
 
 MAX_CHARACTERS = 250_000_000
 MAX_COLUMNS = 1600  # PostgreSQL's limit
@@ -133,7 +133,7 @@ def _answer(model: Model) -> str:
     divided = f" / {len(model.trees)}" if link == "mean" else ""
     scores = [f"s{score}{divided}" for score in range(len(starts))]
     if model.classes is None:
-        most = _LARGEST_EXPONENT  # PostgreSQL takes an underflow for an error too
+        most = LARGEST_EXPONENT  # PostgreSQL takes an underflow for an error too
         bounded = f"CASE WHEN s0 > {most} THEN {most} WHEN s0 < -{most} THEN -{most} ELSE s0 END"
         return f"EXP({bounded})" if link == "log" else scores[0]
 

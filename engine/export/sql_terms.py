@@ -9,7 +9,7 @@ from engine.export import sql_values as sql
 from engine.export.sums import linear_terms, nodes_of
 from engine.model.model import Model
 from engine.model.trees import PRESENT
-from engine.predict.linear import _FARTHEST
+from engine.predict.linear import FARTHEST
 
 # SQLite's parser has a stack of 100 entries. A CASE inside another takes 6, and the query around needs some.
 _MAX_NESTING = 5
@@ -163,7 +163,7 @@ def products(model: Model, columns: Columns) -> Iterator[list[str]]:
             continue
         # Tested before the division, as an overflow is an error in PostgreSQL.
         away = f"({sql.double(columns.alias(position))} - {sql.number(centre)})"
-        reach, farthest = sql.number(min(_FARTHEST * scale, PRESENT)), sql.number(_FARTHEST)
+        reach, farthest = sql.number(min(FARTHEST * scale, PRESENT)), sql.number(FARTHEST)
         size = (
             f"CASE WHEN {away} > {reach} THEN {farthest} WHEN -{away} > {reach} THEN -{farthest} "
             f"ELSE COALESCE({away} / {sql.number(scale)}, 0) END"

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Ints, offsets_of
-from engine.explain.sums import empty_sums, n_scores
 from engine.model.model import Linear, Link, Model, term_counts
+from engine.predict.sums import empty_sums, n_scores
 
 
 class Sums(NamedTuple):

@@ -9,7 +9,7 @@ from engine.model.model import Linear, term_counts
 from engine.predict.links import softmax
 
 # A value this many standard deviations out has long decided the class; further, terms could overflow.
-_FARTHEST = 1e100
+FARTHEST = 1e100
 
 
 def probabilities(linear: Linear, features: tuple[Feature, ...], values: Floats) -> Floats:
@@ -36,7 +36,7 @@ def _add_terms(
         for feature in range(len(categorical)):
             value, term = values[row, feature], edges[feature]
             if not categorical[feature] and value == value:
-                size = min(max((value - centre[feature]) / scale[feature], -_FARTHEST), _FARTHEST)
+                size = min(max((value - centre[feature]) / scale[feature], -FARTHEST), FARTHEST)
             elif 0 <= value < edges[feature + 1] - term:
                 size, term = 1.0, term + int(value)
             else:

@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.model.model import Link
 
-_LARGEST_EXPONENT = 700.0
+LARGEST_EXPONENT = 700.0
 
 
 def from_scores(scores: Floats, link: Link) -> Floats:
@@ -15,7 +15,7 @@ def from_scores(scores: Floats, link: Link) -> Floats:
     if link == "identity":
         return scores[:, 0]
     if link == "log":
-        return np.exp(np.minimum(scores[:, 0], _LARGEST_EXPONENT))
+        return np.exp(np.minimum(scores[:, 0], LARGEST_EXPONENT))
     return softmax(scores, with_baseline=link == "logit")
 
 

@@ -11,8 +11,8 @@ from engine.arrays import Floats, Ints, for_kernel
 from engine.errors import InputError
 from engine.model.model import Linear, Model
 from engine.predict import linear
-from engine.predict.links import from_scores
 from engine.predict.routing import EVERY_TREE, Router
+from engine.predict.sums import empty_sums, n_scores, outputs_of
 from engine.threads import run_each, thread_count
 
 # Enough rows to repay fetching each tree into the cache, and few enough to stay there themselves.
@@ -35,8 +35,7 @@ class Predictor:
     def __init__(self, model: Model, n_jobs: int | None = None) -> None:
         self.model = model
         self._threads = thread_count(n_jobs)
-        n_scores = len(model.boosting.baseline) if model.boosting else 1
-        self._router = None if isinstance(model.body, Linear) else Router(model.body, n_scores)
+        self._router = None if isinstance(model.body, Linear) else Router(model.body, n_scores(model))
         self._n_trees = 1 if isinstance(model.body, Linear) else len(model.body)
 
     @property
@@ -53,28 +52,20 @@ class Predictor:
         body = self.model.body
         if isinstance(body, Linear):
             return linear.probabilities(body, self.model.features, self._checked(values))
-        if self.model.boosting:
-            return from_scores(self.scores(values), self.model.boosting.link)
-        means = np.zeros((len(values), body.outcomes.n_outputs))
-        self._add_outputs(values, means)
-        if self._n_trees > 1:
-            means /= self._n_trees
-        return means[:, 0] if self.model.classes is None else means
+        return outputs_of(self.model, self.scores(values))
 
     def scores(self, values: Floats) -> Floats:
-        """(rows, scores) of a boosted model, before its link."""
-        assert self.model.boosting
-        sums = np.tile(self.model.boosting.baseline, (len(values), 1))
+        """(rows, outputs): the trees' sums. For boosting, those are the scores before the link."""
+        sums = empty_sums(self.model, len(values))
         self._add_outputs(values, sums)
         return sums
 
     def staged_outputs(self, values: Floats, rounds: Sequence[int]) -> Iterator[Floats]:
         """A boosted model's `outputs` after each of these numbers of rounds, which ascend."""
-        assert self.model.boosting
-        sums = np.tile(self.model.boosting.baseline, (len(values), 1))
+        sums = empty_sums(self.model, len(values))
         for start, stop in pairwise([0, *rounds]):
             self._add_outputs(values, sums, slice(start * sums.shape[1], stop * sums.shape[1]))
-            yield from_scores(sums.copy(), self.model.boosting.link)
+            yield outputs_of(self.model, sums.copy())
 
     def decisions(self, outputs: Floats, threshold: float | None = None) -> Ints:
         """Each row's predicted class, as a position in `classes`. A threshold replaces the model's own."""

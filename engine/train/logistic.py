@@ -67,7 +67,7 @@ def fit_logistic(
 ) -> Linear:
     n_classes = len(examples.classes or ())
     if n_classes < 2:
-        raise InputError("invalid_target", "logistic needs at least two classes, and the target holds one.")
+        raise InputError("invalid_target", "logistic needs two classes, and the target holds one class.")
     rows, given_weights = weighted_rows(examples, rows, params)
     weights = np.ones(len(rows)) if given_weights is None else given_weights
     design = _Design(

@@ -1,4 +1,4 @@
-"""A model's trees as plain sums, for methods that redo only a part of a prediction."""
+"""A model's trees as plain sums: where they start, and what they then mean."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def n_scores(model: Model) -> int:
 def empty_sums(model: Model, n_rows: int) -> Floats:
     """(rows, outputs), before any tree is added."""
     if model.boosting:
-        return np.tile(model.boosting.baseline, (n_rows, 1))
+        return model.boosting.baseline[None].repeat(n_rows, axis=0)
     return np.zeros((n_rows, model.trees.outcomes.n_outputs))
 
 
@@ -23,4 +23,5 @@ def outputs_of(model: Model, sums: Floats) -> Floats:
     """What a `Predictor` gives for rows with these sums."""
     if model.boosting:
         return from_scores(sums, model.boosting.link)
-    return (sums if model.classes else sums[:, 0]) / len(model.trees)
+    outputs = sums if model.classes else sums[:, 0]
+    return outputs / len(model.trees) if len(model.trees) > 1 else outputs
