@@ -41,7 +41,7 @@ def model_page(request: Request, service: Service, ref: ModelRef) -> Response:
         "model",
         model=model,
         dataset=dataset_of(service, model),
-        changed=changed_parameters(model.algorithm, model.params),
+        changed=changed_parameters(model),
         metric_names=METRICS[model.task],
         **_trees(service, model),
     )
@@ -71,7 +71,7 @@ def versions_page(request: Request, service: Service, name: Key, page: Position 
         page=page,
         size=VERSIONS_A_PAGE,
         metric_names=[metric for task in tasks for metric in METRICS[task]],
-        changed=sorted({key for each in versions for key in changed_parameters(each.algorithm, each.params)}),
+        changed=sorted({key for each in versions for key in changed_parameters(each)}),
         comparable=all(_test_rows(each) == _test_rows(versions[0]) for each in versions),
     )
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args, get_origin
 
-from engine.params import PARAMS
+from app.models.schemas import Recipe
+from engine.params import PARAMS, make_params
 
 # The few that most people set, in the order shown. The others wait behind "More parameters".
 _COMMON = ("max_depth", "min_samples_leaf", "ccp_alpha", "n_estimators", "learning_rate", "max_iter", "C")
@@ -28,10 +29,10 @@ def parameters_of(algorithm: str) -> list[Parameter]:
     )
 
 
-def changed_parameters(algorithm: str, params: dict[str, Any]) -> dict[str, Any]:
-    """Those that are not at their default. The types count: max_features 1 is not 1.0."""
-    defaults = {each.name: each.default for each in fields(PARAMS[algorithm])}
-    return {name: value for name, value in params.items() if repr(value) != repr(defaults.get(name))}
+def changed_parameters(recipe: Recipe) -> dict[str, Any]:
+    """Those that are not at their default for the task. The types count: max_features 1 is not 1.0."""
+    defaults = vars(make_params(recipe.algorithm, {}, (), recipe.classes))
+    return {name: value for name, value in recipe.params.items() if repr(value) != repr(defaults[name])}
 
 
 def _choices(annotation: Any) -> tuple[Any, ...]:

@@ -44,7 +44,7 @@ def training_page(
         goals=tuple((each, f"The best for: {metric_name(each)}") for each in get_args(ThresholdMetric)),
         target=target,
         like=model,
-        given=changed_parameters(model.algorithm, model.params) if model else {},
+        given=changed_parameters(model) if model else {},
         algorithms={name: (*ALGORITHMS[name], parameters_of(name)) for name in PARAMS},
         metrics=METRICS,
     )

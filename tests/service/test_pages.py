@@ -235,6 +235,11 @@ def test_versions_are_promoted_and_deleted_only_by_post(api, iris):
     assert "not of the same test" in html(api.get("/versions?name=paged"))
 
 
+def test_only_parameters_off_their_tasks_default_count_as_set(api, iris):
+    model = api.train(iris, "petal_width", algorithm="random_forest", params={"n_estimators": 2})
+    assert re.findall('class="set">(.+?)<', html(api.get(f"/models/{model['id']}"))) == ["n_estimators=2"]
+
+
 def test_the_serving_version_stands_beside_those_on_any_page(api, iris):
     for _ in range(7):
         api.train(iris, "species", name="many")
