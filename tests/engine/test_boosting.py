@@ -78,6 +78,7 @@ def test_a_first_trees_impurity_is_its_targets_variance():
     table, target = few_values()
     model = boosted(Examples.from_frame(table, target, "regression"), max_iter=1)
     leaves = Predictor(model).leaves(table)[0]
+    assert model.trees.outcomes.value[0] == 0
     for node in [0, *np.unique(leaves)]:
         assert model.trees.outcomes.impurity[node] == pytest.approx(
             target[(leaves == node) | (node == 0)].var()

@@ -31,3 +31,5 @@ def test_an_install_in_a_clean_environment_trains_and_predicts(tmp_path, source)
         assert "Compiling" in server.log.read_text()
         model = server.api.train(server.api.upload(IRIS), "species")
         assert server.api.predict(model, [FLOWER])["predictions"] == ["setosa"]
+        assert server.api.post("/datasets/example").status_code == 303
+        assert server.api.get(f"/v1/models/{model['id']}/tree?format=png").content.startswith(b"\x89PNG")

@@ -6,6 +6,8 @@ from engine.model.trees import PRESENT
 from engine.train.boost.best_first import Buds
 from engine.train.boost.records import LISTED
 
+_ROUNDING = 1e-9
+
 
 @kernel
 def harvest(
@@ -77,6 +79,8 @@ def summarise(out: Records, units: Records, leaf_sums: Ints, n_leaves: int, mean
             first, second = out[first_child], out[first_child + 1]
             node.weight, node.spread = first.weight + second.weight, first.spread + second.spread
             node.value = first.value + (second.value - first.value) * (second.weight / node.weight)
+            if abs(node.value) < _ROUNDING * abs(first.value):  # as at a root, whose residuals cancel
+                node.value = 0.0
             if node.missing_child < 0:
                 node.missing_child = second.weight > first.weight
         else:
