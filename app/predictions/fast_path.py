@@ -16,8 +16,9 @@ from app.http.problems import problem, refusal_of
 from app.predictions import service as predictions
 from app.predictions.binding import bind_plain_json
 from app.predictions.cache import ModelCache
+from app.predictions.gathering import Gathering
 from app.predictions.negotiation import preferred_format
-from app.predictions.replies import dumps
+from app.predictions.replies import dumps, reply_of
 from app.predictions.schemas import PredictOptions
 from app.tables import Upload
 from engine.errors import InputError
@@ -36,15 +37,15 @@ class FastPredict:
     def __init__(self, app: ASGIApp, cache: ModelCache) -> None:
         self._app = app
         self._cache = cache
+        self._gathering = Gathering()
         # Batches wait their turn: more at once would only push each other's trees out of the CPU's cache.
         self._pool = ThreadPoolExecutor(thread_count(None) + 1, "predict")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not (
             scope.get("method") == "POST"
-            and (path := _PATH.fullmatch(scope["path"]))
-            and (served := self._cache.peek(path[1]))
-            and (options := _options(scope["query_string"]))
+            and (asked := _asked(scope["path"], scope["query_string"]))
+            and (served := self._cache.peek(asked[0]))
             and _is_short_and_wants_json(headers := dict(scope["headers"]), served.n_outputs)
         ):
             return await self._app(scope, receive, send)
@@ -56,11 +57,12 @@ class FastPredict:
         if not body.startswith((b"{", b"[")):  # a short file may unpack to many rows
             return await self._app(scope, _replaying(message, receive), send)
 
-        scope["route_template"] = ROUTE
+        scope["route_template"], options = ROUTE, asked[1]
         try:
             bound = bind_plain_json(served, body) if len(body) <= _BYTES_ON_LOOP else None
             if bound and len(bound.values) * served.steps_a_row <= _STEPS_ON_LOOP:
-                reply = dumps(predictions.predict_bound(served, bound, options))
+                answer = await self._gathering.answer(served, bound.values, options)
+                reply = dumps(reply_of(served, answer, bound.notices))
             else:
                 upload = Upload(body, headers.get(b"content-type", b"").decode("latin-1"))
                 reply = await asyncio.get_running_loop().run_in_executor(
@@ -73,20 +75,24 @@ class FastPredict:
         return await send({"type": "http.response.body", "body": reply})
 
 
-@lru_cache(64)
-def _options(query: bytes) -> PredictOptions | None:
+@lru_cache(256)
+def _asked(path: str, query: bytes) -> tuple[str, PredictOptions] | None:
+    """The model's reference, and the options."""
+    if not (match := _PATH.fullmatch(path)):
+        return None
     given = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
     try:
-        return PredictOptions.model_validate(given) if given.keys() <= {"threshold", "interval"} else None
+        options = PredictOptions.model_validate(given)
     except ValidationError:
         return None
+    return (match[1], options) if given.keys() <= {"threshold", "interval"} else None
 
 
 def _is_short_and_wants_json(headers: dict[bytes, bytes], n_outputs: int) -> bool:
     return (
         0 < int(headers.get(b"content-length", 0)) * n_outputs <= _LONGEST_BODY
         and b"content-encoding" not in headers
-        and preferred_format(headers.get(b"accept", b"").decode("latin-1")) == "json"
+        and (b"accept" not in headers or preferred_format(headers[b"accept"].decode("latin-1")) == "json")
     )
 
 

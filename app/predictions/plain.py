@@ -27,7 +27,7 @@ from engine.data.columns import Feature
 from engine.data.encode import Encoded
 from engine.errors import InputError, Notice
 
-_NUMBERS = {float, int}
+_NUMBERS, _DICTS, _LISTS = {float, int}, {dict}, {list}
 _LAYOUTS_KEPT = 16
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -70,7 +70,7 @@ class PlainEncoder:
 
     def objects(self, rows: list[Any]) -> Encoded | None:
         """Rows as dicts, where a key that a row omits is a missing value."""
-        if set(map(type, rows)) != {dict} or len(rows) > self._most_rows:
+        if {*map(type, rows)} != _DICTS or len(rows) > self._most_rows:
             return None
         if sum(map(len, rows)) == len(rows) * len(self._names):
             try:
@@ -85,11 +85,7 @@ class PlainEncoder:
 
     def arrays(self, names: Sequence[Any], rows: Sequence[Any]) -> Encoded | None:
         """Rows as lists, under the names of their columns."""
-        if (
-            set(map(type, rows)) != {list}
-            or set(map(len, rows)) != {len(names)}
-            or len(rows) > self._most_rows
-        ):
+        if {*map(type, rows)} != _LISTS or {*map(len, rows)} != {len(names)} or len(rows) > self._most_rows:
             return None
         if names == self._names:
             return self._encode(reduce(iadd, rows, []), [])
@@ -157,10 +153,14 @@ def _microseconds(cell: str | None) -> int | None:
     return (moment - _EPOCH) // _MICROSECOND
 
 
+@lru_cache(64)
+def _packer(count: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{count}d").pack
+
+
 def _as_floats(cells: list[Any], width: int) -> Floats | None:
-    types = set(map(type, cells))  # both conversions below would take true for 1, and NumPy text too
+    types = {*map(type, cells)}  # both conversions below would take true for 1, and NumPy text too
     if types <= _NUMBERS:
-        values = np.empty((len(cells) // width, width))
-        struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)  # several times as fast as np.array
-        return values
+        # Several times as fast as np.array.
+        return np.ndarray((len(cells) // width, width), float, bytearray(_packer(len(cells))(*cells)))
     return np.array(cells, np.float64).reshape(-1, width) if types - _NUMBERS == {NoneType} else None

@@ -25,10 +25,7 @@ _OUTPUTS_A_BLOCK = 1 << 18
 
 def predict(served: ServedModel, upload: Upload, options: PredictOptions) -> dict[str, Any]:
     """A `Predictions` reply to a table that is held whole."""
-    return predict_bound(served, bind_upload(served, upload, options), options)
-
-
-def predict_bound(served: ServedModel, bound: Bound, options: PredictOptions) -> dict[str, Any]:
+    bound = bind_upload(served, upload, options)
     return reply_of(served, answer(served, bound, options.threshold, options.interval), bound.notices)
 
 

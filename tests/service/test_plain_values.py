@@ -1,5 +1,6 @@
 """Plain values skip the table reader. Nothing but the time may show it."""
 
+import asyncio
 from datetime import timedelta, timezone
 
 import numpy as np
@@ -12,7 +13,9 @@ from app.models.schemas import ModelMetadata
 from app.predictions.answering import answer
 from app.predictions.binding import bind_columns, bind_matrix, bind_plain_json, bind_table
 from app.predictions.cache import ServedModel
+from app.predictions.gathering import Gathering
 from app.predictions.observe import observers
+from app.predictions.schemas import PredictOptions
 from app.tables import ReadOptions, Upload, read_for_model
 from engine.errors import InputError
 from engine.model.format import loads
@@ -166,3 +169,22 @@ def test_observers_hear_of_missing_values_and_unseen_levels(served, request):
         served, bind_matrix(served, [[None, grade, True, "2024-01-31"] for grade in ("new", "newer", None)])
     )
     assert heard == [(1, {}, {}), (3, {"size": 3, "grade": 1}, {"grade": 2})]
+
+
+def test_requests_that_arrive_together_each_get_their_own_answer(api, request):
+    served, batches = serve(api, "x,y\n1,a\n2,b\n"), []
+    observers.append(lambda _, n_rows, *__: batches.append(n_rows))
+    request.addfinalizer(observers.pop)
+    usual, eager, wrong = PredictOptions(), PredictOptions(threshold=0), PredictOptions(interval=0.5)
+    asked = [([1], usual), ([1], eager), ([1, 1], usual), ([2, 1, 2], usual), ([1], wrong), ([2], usual)]
+
+    async def ask_all():
+        gathering = Gathering()
+        futures = [gathering.answer(served, np.array([xs], float).T, options) for xs, options in asked]
+        futures.pop(2).cancel()
+        return await asyncio.gather(*futures, return_exceptions=True)
+
+    *answers, error, last = asyncio.run(ask_all())
+    assert [each.predictions for each in (*answers, last)] == [["a"], ["b"], ["b", "a", "b"], ["b"]]
+    assert answers[2].outputs.tolist() == [[0, 1], [1, 0], [0, 1]]
+    assert (error.code, batches) == ("no_intervals", [5, 1])
