@@ -275,7 +275,7 @@ class BoostingParams(Params):
     )
     tol: float = checked(
         1e-7,
-        "The least fall in loss that is progress, as a share of the first loss.",
+        "The least fall in loss that is progress, as a share of the fall so far.",
         "a number from 0",
         number(0),
     )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -11,6 +12,15 @@ from engine.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# For work in a thread that cannot be killed: a function that raises once the work is no longer wanted.
+INTERRUPTION: ContextVar[Callable[[], None] | None] = ContextVar("interruption", default=None)
+
+
+def checkpoint() -> None:
+    """Long loops call this at each turn."""
+    if check := INTERRUPTION.get():
+        check()
 
 
 def thread_count(n_jobs: int | None) -> int:

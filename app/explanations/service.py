@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from app.errors import ConflictError, UnavailableError
+from app.errors import ConflictError
 from app.explanations.schemas import DependenceOptions, ExplainOptions, ImportanceOptions, RowOptions
 from app.jobs import service as jobs
 from app.jobs.runner import Runner
@@ -153,9 +153,7 @@ async def ask_worker(database: Database, runner: Runner, question: Question, sec
     finally:  # nobody can come back for the answer, and a worker stops when its job is gone
         await asyncio.to_thread(jobs.forget, database, job_id)
     if job.status in jobs.UNFINISHED:
-        raise UnavailableError(
-            "timed_out", f"No answer within {seconds:g} s. Ask again with a longer `wait`."
-        )
+        raise ConflictError("timed_out", f"No answer within {seconds:g} s. Ask again with a longer `wait`.")
     if job.status != "ready":
         raise jobs.failure_of(job)
     return job.result

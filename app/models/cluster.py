@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from app.errors import ServiceError, UnavailableError
-from engine.threads import Item, Result
+from engine.threads import INTERRUPTION, Item, Result
 from engine.train.ranking import Ranked
 
 WAIT_SECONDS = 30  # for the scheduler, and for it to have a worker
@@ -94,9 +94,26 @@ class DaskCluster:
         return self._client
 
 
+class _AbandonedError(Exception):
+    """Nobody waits for the piece any more."""
+
+
 class _Piece:
     def __init__(self, work: Callable[[Ranked, Any, int], Any], item: Any) -> None:
         self._work, self._item = work, item
 
     def __call__(self, ranked: Ranked) -> Any:
-        return self._work(ranked, self._item, 1)  # a Dask worker runs a piece on each of its threads
+        from distributed import get_worker
+
+        worker = get_worker()
+        task = worker.state.tasks[worker.get_current_task()]
+
+        def stop_if_cancelled() -> None:  # Dask itself only throws the result away
+            if task.state == "cancelled":
+                raise _AbandonedError
+
+        token = INTERRUPTION.set(stop_if_cancelled)
+        try:
+            return self._work(ranked, self._item, 1)  # a Dask worker runs a piece on each of its threads
+        finally:
+            INTERRUPTION.reset(token)

@@ -96,10 +96,14 @@ class ModelRequest(Body):
     task: Task | None = Field(default=None, description="By default, inferred from the target.")
     algorithm: Algorithm = "tree"
     params: Params = Field(default={}, description="The algorithm's parameters, named as in scikit-learn.")
-    features: list[str] | None = Field(default=None, min_length=1, description="Use these columns only.")
-    ignore: list[str] = Field(default=[], description="Use every column but these.")
+    features: list[str] | None = Field(
+        default=None, min_length=1, fail_fast=True, description="Use these columns only."
+    )
+    ignore: list[str] = Field(default=[], fail_fast=True, description="Use every column but these.")
     weight: str | None = Field(default=None, description="A column of row weights.")
-    class_names: dict[str, str] = Field(default={}, description="Display names, by class label.")
+    class_names: dict[str, str] = Field(
+        default={}, fail_fast=True, description="Display names, by class label."
+    )
     holdout: HoldoutOptions | None = Field(default=HoldoutOptions(), description="null trains on every row.")
     cv: CrossValidationOptions | None = Field(default=None, description="Runs on the training part.")
     threshold: Annotated[float, Field(ge=0, le=1)] | ThresholdOptions | None = Field(

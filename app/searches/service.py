@@ -5,6 +5,7 @@ from app.jobs import service as jobs
 from app.models.planning import plan_training
 from app.models.service import delete_model, queue_model
 from app.schemas import Page
+from app.searches.limits import check_search_size
 from app.searches.schemas import CandidateResult, SearchReply, SearchRequest
 from app.settings import Settings
 from app.storage.database import Database
@@ -28,8 +29,9 @@ def start_search(database: Database, settings: Settings, request: SearchRequest)
     shared = plan.recipe.params
     # Each value once, not each combination: checking a large grid in full takes as long as searching it.
     for name in request.space:
-        for value in {repr(candidate[name]): candidate[name] for candidate in drawn}.values():
+        for value in {id(candidate[name]): candidate[name] for candidate in drawn}.values():
             make_params(request.algorithm, shared | {name: value}, plan.features, plan.recipe.classes)
+    check_search_size(settings, plan.recipe, drawn)
     with database.writing() as session:
         model = queue_model(session, request.name, plan, "search", space=space)
         search = SearchRow(

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, Records
 from engine.model.trees import Trees
-from engine.threads import spans
+from engine.threads import checkpoint, spans
 from engine.train import monotonic
 from engine.train.assemble import Piece, assemble
 from engine.train.choose import best_splits
@@ -121,6 +121,7 @@ class _Growth:
         self._keep(layer, NO_SPLITS.levels)
 
     def _step(self, layer: Layer, pool: Ints, space: Workspace, threads: int) -> Layer:
+        checkpoint()
         batch = self.batch
         setting = batch.setting
         splits, levels = best_splits(batch, layer, pool, space, threads)

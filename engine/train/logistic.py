@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.model.model import Linear, term_counts
 from engine.params import LogisticParams
 from engine.predict.links import softmax
+from engine.threads import checkpoint
 from engine.train.setting import weighted_rows
 
 _TOLERANCE = 1e-8  # on the gradient, for each unit of weight
@@ -119,6 +120,7 @@ def _newton_direction(
     heading = residual / diagonal
     alignment = np.vdot(residual, heading)
     for _ in range(_MAX_INNER_STEPS):
+        checkpoint()
         change = design.times(heading)
         change -= np.einsum("ij,ij->i", chances, change)[:, None]
         curved = design.summed(weighted * change) + penalty * heading

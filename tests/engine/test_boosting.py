@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -90,6 +91,54 @@ def test_threads_change_no_byte(criterion, n_classes):
     examples = mixed_examples(2, 30_000, criterion, weighted=True, n_classes=n_classes)
     assert (
         len({dumps(boosted(examples, threads, max_iter=4, max_features=0.6)) for threads in (1, 2, 5)}) == 1
+    )
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_threads_change_no_weighted_quantile(seed):
+    examples = mixed_examples(seed, 30_000, "poisson", weighted=True)
+    examples = replace(examples, target=examples.target.round())
+    assert dumps(boosted(examples, 1, loss="absolute_error")) == dumps(
+        boosted(examples, 3, loss="absolute_error")
+    )
+
+
+def test_heaps_of_round_values_leave_bins_for_the_whole_range():
+    rng = np.random.default_rng(0)
+    values = rng.integers(200, size=20_000) + (rng.random(20_000) < 0.05) * rng.random(20_000)
+    examples = Examples.from_frame(values[:, None], values, "regression")
+    model = boosted(examples, max_iter=1, learning_rate=1, max_leaf_nodes=None, early_stopping=False)
+    assert np.abs(outputs(model, examples.values) - values).max() < 2.5
+
+
+def test_an_unlimited_tree_holds_few_histograms():
+    rng = np.random.default_rng(0)
+    examples = Examples.from_frame(rng.random((4000, 100)), rng.random(4000), "regression")
+    tracemalloc.start()
+    model = boosted(examples, max_iter=1, max_leaf_nodes=None, min_samples_leaf=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(model.trees.n_children) > 7000
+    assert peak < 150 * 2**20
+
+
+def test_outliers_that_no_round_can_mend_do_not_stop_it_early():
+    table, target = few_values()
+    target[::100] = 999_999_999
+    model = boosted(
+        Examples.from_frame(table, target, "regression"),
+        loss="absolute_error",
+        max_iter=40,
+        early_stopping=True,
+        validation_fraction=None,
+    )
+    assert len(model.trees) == 40
+
+
+def test_a_count_of_very_little_weight_gives_a_finite_model():
+    examples = Examples.from_frame([[0.0], [1.0]], [1.0, 0.0], "regression", [1e-12, 1e12])
+    assert outputs(boosted(examples, loss="poisson"), examples.values) == pytest.approx(
+        [1e-24] * 2, rel=1e-3, abs=0
     )
 
 

@@ -91,3 +91,19 @@ def test_killing_workers_midway_changes_no_byte(api, dask, n_killed):
     assert model_file(remote, model["id"]) == model_file(
         api, api.train(api.upload(table), "y", **FOREST)["id"]
     )
+
+
+def test_cancelling_frees_the_workers(dask):
+    client, remote, *_ = dask
+    endless = {"max_iter": 10_000, "early_stopping": False, "max_leaf_nodes": 500, "min_samples_leaf": 1}
+    body = {"target": "y", "algorithm": "gradient_boosting", "params": endless, "cv": {}}
+    model = expect(
+        202, remote.post("/v1/models?wait=0", json=body | {"dataset_id": remote.upload(noise(30_000))["id"]})
+    )
+
+    def busy():
+        return any(client.run(lambda dask_worker: len(dask_worker.active_keys)).values())
+
+    eventually(busy, 120)
+    expect(200, remote.post(f"/v1/models/{model['id']}/cancel"))
+    eventually(lambda: not busy(), 15)

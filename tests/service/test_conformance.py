@@ -80,8 +80,6 @@ def try_operation(operation, session, models, search):
     def send(case, subject, stray, with_table):
         if not stray and case.method != "DELETE":
             aim(case, *subject, search, with_table)
-        if case.method == "GET":
-            case.query.pop("wait", None)  # one too short for the answer gets a 503, as documented
         case.call_and_validate(session=session, checks=CHECKS, timeout=120)
 
     send()

@@ -105,7 +105,7 @@ def test_asking_for_what_is_not_there(api, iris_tree, path, said):
 
 
 def test_a_question_that_takes_too_long_is_dropped(api, iris_tree):
-    assert refusal(503, get(api, iris_tree, "pruning?wait=0"))["code"] == "timed_out"
+    assert refusal(409, get(api, iris_tree, "pruning?wait=0"))["code"] == "timed_out"
 
 
 def test_a_logistic_model_is_no_tree(api, iris):

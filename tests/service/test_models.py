@@ -122,7 +122,7 @@ def test_no_route_ignores_a_query_parameter(api):
     routes = [(method, path) for path in paths if path.startswith("/v1") for method in paths[path]]
     assert routes
     for method, path in routes:
-        assert "'verbose'" in refusal(422, api.request(method, path, params={"verbose": 1}))["detail"]
+        assert "'verbose'" in str(expect(422, api.request(method, path, params={"verbose": 1})))
 
 
 def test_an_experiment_takes_no_traffic_until_it_is_promoted(api, iris):

@@ -15,7 +15,7 @@ from engine.train.boost.records import LISTED
 from engine.train.records import TIE
 
 FEATURES_A_CONTEST = 128
-N_NODES, N_FREE = range(2)
+N_NODES, N_FREE, N_SEEN, N_WAITING = range(4)
 
 
 class Buds(NamedTuple):
@@ -26,6 +26,7 @@ class Buds(NamedTuple):
     buds: Records
     splits: Records  # each node's best
     free_slots: Ints
+    waiting: Ints  # where leaves are not limited, the nodes that are yet to be split
     counters: Ints
 
 
@@ -33,7 +34,8 @@ class Buds(NamedTuple):
 def open_roots(state: Buds, units: Records, histograms: Ints, offsets: Ints, trials: Records) -> int:
     """For roots whose histograms are in the first slots. Returns how many `trials` it lists."""
     n_trees, n_trials = len(units), 0
-    state.counters[N_NODES], state.counters[N_FREE] = n_trees, 0
+    state.counters[:] = 0
+    state.counters[N_NODES] = n_trees
     for slot in range(len(histograms) - 1, n_trees - 1, -1):
         _free(state, slot)
     for tree in range(n_trees):
@@ -100,6 +102,25 @@ def next_to_split(state: Buds, n_trees: int, wanted: Ints) -> int:
             _free(state, buds[node].slot)
             buds[node].slot = -1
     return n_wanted
+
+
+@kernel
+def newest_to_split(state: Buds, n_trees: int, wanted: Ints) -> int:
+    """With no limit on leaves every split gets its turn. Deep ones go first, so few histograms are held."""
+    counters = state.counters
+    for node in range(counters[N_SEEN], counters[N_NODES]):
+        bud = state.buds[node]
+        bud.turn = 0 if bud.gain else -1
+        if bud.gain:
+            state.waiting[counters[N_WAITING]] = node
+            counters[N_WAITING] += 1
+        elif bud.slot >= 0:
+            _free(state, bud.slot)
+    n_wanted = min(counters[N_WAITING], state.limits[0].most_at_once)
+    counters[N_SEEN], counters[N_WAITING] = counters[N_NODES], counters[N_WAITING] - n_wanted
+    for position in range(n_wanted):
+        wanted[position] = state.waiting[counters[N_WAITING] + position]
+    return int(n_wanted)
 
 
 @kernel

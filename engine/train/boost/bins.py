@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from engine.arrays import Floats, Ints, offsets_of
-from engine.kernel import kernel, uint64
+from engine.kernel import inlined, kernel, uint64
 from engine.threads import run_each
 from engine.train.ranking import Ranked
 
@@ -82,38 +82,52 @@ def _weigh_ranks(ranks: Ints, rows: Ints, weights: Floats, held: Floats, row_of_
 def _merge_ranks(
     held: Floats, row_of_rank: Ints, most: int, bin_of_rank: Ints, lowest: Ints, highest: Ints
 ) -> int:
-    """Bins of about equal weight, or one for each value if there are few. Returns how many.
+    """At most that many bins, as light as can be. Returns how many. Overwrites `held`.
 
-    A value as heavy as a bin gets one to itself, and the others share the rest evenly.
+    A value too heavy for a bin gets one to itself, and so does each once there are bins to spare.
     """
-    total, n_values = 0.0, 0
-    for weight in held:
-        total += weight
-        n_values += weight > 0
-    heavy, light_weight, light_bins = total / most, total, most
-    for weight in held:
-        if weight >= heavy:
-            light_weight -= weight
-            light_bins -= 1
-
-    n_bins, filled, share = 0, 0.0, 0.0
+    n_values, total = 0, 0.0
     for rank in range(len(held)):
         weight = held[rank]
-        if weight > 0:
-            bins_for_all = n_values <= most - n_bins
-            if n_bins < most and (bins_for_all or weight >= heavy or filled + weight / 2 > share):
-                lowest[n_bins], filled = row_of_rank[rank], 0.0
-                share = light_weight / max(light_bins, 1) if weight < heavy else 0.0
-                light_bins -= weight < heavy
+        total += weight
+        bin_of_rank[rank] = weight > 0
+        held[n_values], row_of_rank[n_values] = total, row_of_rank[rank]
+        n_values += weight > 0
+    totals = held[:n_values]
+
+    too_light, enough = 0.0, total if n_values > most else 0.0
+    while enough - too_light > 1e-3 * enough > 1e-12 * total:
+        tried, n_bins, start = (too_light + enough) / 2, 0, 0
+        while start < n_values and n_bins < most:
+            start, n_bins = _bin_end(totals, start, tried), n_bins + 1
+        too_light, enough = (tried, enough) if start < n_values else (too_light, tried)
+
+    n_bins = value = stop = 0
+    for rank in range(len(held)):
+        if bin_of_rank[rank]:
+            if value == stop:
+                stop = value + 1 if n_values - value <= most - n_bins else _bin_end(totals, value, enough)
+                lowest[n_bins], highest[n_bins] = row_of_rank[value], row_of_rank[stop - 1]
                 n_bins += 1
-            highest[n_bins - 1], bin_of_rank[rank] = row_of_rank[rank], n_bins - 1
-            filled += weight
-            light_weight -= weight if weight < heavy else 0.0
-            n_values -= 1
-    for rank in range(len(bin_of_rank)):
-        if rank == len(held) or held[rank] == 0:
-            bin_of_rank[rank] = n_bins
+            value += 1
+            bin_of_rank[rank] = n_bins - 1
+        else:
+            bin_of_rank[rank] = BYTE_VALUES - 1
+    bin_of_rank[-1] = n_bins
+    for rank in range(len(held)):
+        bin_of_rank[rank] = min(bin_of_rank[rank], n_bins)
     return n_bins
+
+
+@inlined
+def _bin_end(totals: Floats, start: int, room: float) -> int:
+    """Past the last value that fits in a bin from `start`, given the running totals of their weights."""
+    limit = room + (totals[start - 1] if start else 0.0)
+    low, high = start + 1, len(totals)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if totals[middle] <= limit else (low, middle)
+    return low
 
 
 @kernel

@@ -97,7 +97,7 @@ def _sure_rounds(curve: list[float], params: BoostingParams, stops: bool) -> int
         return params.max_iter
     best = 0
     for round_, loss in enumerate(curve):
-        if loss < curve[best] - params.tol * curve[0]:
+        if loss < curve[best] - params.tol * (curve[0] - curve[best]):
             best = round_
     return min(best + params.n_iter_no_change, params.max_iter)
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Floats, Ints, Records
-from engine.threads import spans
+from engine.threads import checkpoint, spans
 from engine.train import monotonic
 from engine.train.assemble import Piece
 from engine.train.boost import best_first, harvest, passes
@@ -39,6 +39,9 @@ class Grower:
         self.scores = baseline[:, None].repeat(n_rows, axis=1)
         self._residuals, self._curvatures = np.empty_like(self.scores), np.ones_like(self.scores)
         self._choices = Choices.if_any(setting.params, setting.tree.ranked.examples.features)
+        self._next_to_split = (
+            best_first.next_to_split if setting.limits_leaves else best_first.newest_to_split
+        )
         self.crew = Crew()
 
         n_bins = int(bins.offsets[-1])
@@ -74,7 +77,8 @@ class Grower:
             np.empty(0, BUD),
             np.empty(0, SPLIT),
             nothing,
-            np.zeros(2, np.int64),
+            nothing,
+            np.zeros(4, np.int64),
         )
         self._layer = Layer(0, self._state.nodes, _NO_COUNTS, 0, 0, np.empty((2, 0)))
         self._batch = Batch(setting.tree, np.empty(0, SAMPLE), nothing, nothing, nothing, 0)
@@ -82,6 +86,7 @@ class Grower:
 
     def grow_round(self, first_tree: int, space: Workspace) -> list[Piece]:
         """The trees are numbered from `first_tree`."""
+        checkpoint()
         self._loss.slopes(self.scores, self._residuals, self._curvatures)
         pieces = []
         for first in range(0, len(self.scores), self._n_together):
@@ -119,10 +124,10 @@ class Grower:
             trials = self._choices.at_roots(n_trees, trials)
         while True:
             self._search(trials, space)
-            wanted = self._wanted[: best_first.next_to_split(state, n_trees, self._wanted)]
+            wanted = self._wanted[: self._next_to_split(state, n_trees, self._wanted)]
             if not len(wanted):
                 return
-            first, n_free = state.counters.tolist()
+            first, n_free, *_ = state.counters.tolist()
             if first + 2 * len(wanted) > len(state.nodes) or len(wanted) > n_free:
                 self._make_room(2 * len(wanted), len(wanted))
                 rows, state = self._rows, self._state
@@ -202,12 +207,14 @@ class Grower:
 
     def _quantiles(self, loss: Pinball, nodes: Records, sources: Ints) -> Floats:
         """Of the errors in each leaf. They replace values that growth kept monotonic, so are bound anew."""
-        errors, order = loss.target - self.scores[0], self._rows.order[0]
+        errors, order = loss.target - self.scores[0] + 0.0, self._rows.order[0]
         directions, values = self._setting.tree.directions, np.zeros(len(nodes))
         for node in np.flatnonzero((nodes["n_children"] == 0) | (directions is not None)):
             own = np.concatenate(
                 [order[start:stop] for start, stop in self._rows.spans[sources[node]].tolist()]
             )
+            if loss.weights is not None:
+                own.sort()  # or the order of summing the weights would depend on the shards
             values[node] = loss.quantile_of(
                 errors.take(own), None if loss.weights is None else loss.weights[own]
             )
@@ -233,7 +240,9 @@ class Grower:
         )
         self._state = state._replace(
             free_slots=free_slots,
-            **{name: _extended(getattr(state, name), size) for name in ("nodes", "buds", "splits")},
+            **{
+                name: _extended(getattr(state, name), size) for name in ("nodes", "buds", "splits", "waiting")
+            },
         )
         assert self._layer.bounds is not None
         self._layer.nodes, self._layer.bounds = self._state.nodes, _extended(self._layer.bounds.T, size).T

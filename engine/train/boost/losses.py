@@ -82,7 +82,7 @@ class Poisson(Loss):
     longest_step = 5.0
 
     def baseline(self) -> Floats:
-        return np.log(super().baseline())
+        return np.log([np.average(self.target, weights=self.weights)])
 
     def slopes(self, scores: Floats, residuals: Floats, curvatures: Floats) -> None:
         np.exp(scores, curvatures)

@@ -17,6 +17,7 @@ _MIN_CURVATURE = 1e-3  # in a leaf, as in scikit-learn; but it is relative to th
 # Round after round, boosting would pick up what a subset of more levels than this gains by chance.
 _FEW_LEVELS = 3
 _CELLS_A_STEP = 400_000  # counting this many takes about as long as a step's fixed costs
+_BINS_A_STEP = 2**18
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class BoostSetting:
     limits: Records
     codes: Ints  # (features, bins): the level in each bin of a category
     most_levels: int
+    limits_leaves: bool
     mean_weight: float
 
     @classmethod
@@ -57,19 +59,25 @@ class BoostSetting:
             needs_arranging=bins.has_missing or any(ranked.categorical),
         )
 
-        limits = np.zeros(1, LIMITS)
-        limits["max_splits"] = max(
-            min(params.max_leaf_nodes or NO_LIMIT, len(rows) // params.min_samples_leaf) - 1, 0
-        )
+        limits, most_leaves = np.zeros(1, LIMITS), params.max_leaf_nodes or NO_LIMIT
+        limits["max_splits"] = max(min(most_leaves, len(rows) // params.min_samples_leaf) - 1, 0)
         limits["max_depth"], limits["min_samples_leaf"] = (
             params.max_depth or NO_LIMIT,
             params.min_samples_leaf,
         )
         limits["count_bits"], limits["min_curvature"], limits["l2"] = len(rows).bit_length(), least, l2
         # The more rows a needless split would move, the surer each must be of its turn.
-        limits["caution"] = (
-            0 if params.max_leaf_nodes is None else 1 + np.sqrt(bins.columns.size / _CELLS_A_STEP)
-        )
+        limits["caution"] = 1 + np.sqrt(bins.columns.size / _CELLS_A_STEP)
+        limits["most_at_once"] = 1 + _BINS_A_STEP // bins.offsets[-1]
         codes = np.take_along_axis(ranked.ranks, bins.end_rows[0], axis=1)
         most_levels = int(bins.missing_bin[ranked.categorical].max(initial=0))
-        return cls(params, tree, bins, limits, codes, most_levels, mean_weight)
+        return cls(
+            params,
+            tree,
+            bins,
+            limits,
+            codes,
+            most_levels,
+            most_leaves < len(rows) // params.min_samples_leaf,
+            mean_weight,
+        )
