@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import __version__
-from app.access.setup import add_guards, documented_security
+from app.access.setup import add_guards
 from app.datasets import routes as datasets
 from app.exchange import routes as exchange
 from app.explanations import routes as explanations
@@ -59,7 +59,7 @@ def create_app(settings: Settings, database: Database, runner: Runner) -> FastAP
 
     # A fixed path, such as /v1/models/import, comes before the patterns that would match it.
     for feature in (datasets, exchange, models, predictions, protocols, explanations, searches):
-        app.include_router(feature.router, dependencies=documented_security(settings))
+        app.include_router(feature.router)
     app.include_router(health.router)
     add_pages(app)
     app.add_middleware(FastPredict, cache=cache)

@@ -48,6 +48,7 @@ def serve(settings: Settings, database: Database, host: str, port: int, workers:
             workers=workers,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=SILENCE_SECONDS,
+            server_header=False,
             **log_options,
         )
 

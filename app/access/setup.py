@@ -14,14 +14,8 @@ from app.access.guard import Guard
 from app.access.keyring import Keyring
 from app.access.paths import PROBES
 from app.access.sign_in import sign_in_routes
-from app.settings import Settings
 
 REFRESH_SECONDS = 0.5
-
-
-def documented_security(settings: Settings) -> list[Any]:
-    """No router needs a dependency for it: `add_guards` writes the key into the schema."""
-    return []
 
 
 def add_guards(app: FastAPI) -> None:

@@ -26,14 +26,15 @@ class Gathering:
         loop, key = asyncio.get_running_loop(), (id(served), id(options))
         if key not in self._waiting:
             self._waiting[key] = []
-            loop.call_soon(
-                self._answer_all, key, served, options
-            )  # holds both, so that their ids stay theirs
+            # The call holds both, so that their ids stay theirs.
+            loop.call_soon(self._answer_all, key, served, options)
         self._waiting[key].append((values, future := loop.create_future()))
         return future
 
     def _answer_all(self, key: tuple[int, int], served: ServedModel, options: PredictOptions) -> None:
         waiting = [(values, future) for values, future in self._waiting.pop(key) if not future.cancelled()]
+        if not waiting:
+            return
         try:
             bound = Bound(np.concatenate([values for values, _ in waiting]))
             outputs, predictions, intervals = answer(served, bound, options.threshold, options.interval)

@@ -7,14 +7,12 @@ import pytest
 
 from app.http.problems import refusal_of
 from app.models.limits import check_size
-from app.models.schemas import Recipe
-from app.searches.limits import check_search_size
 from app.settings import Settings
 from engine.errors import InputError
 from tests.service.server import IRIS, expect, refusal, serving
 
 MB = 2**20
-LIMITS = {"BODY_MB": 2, "REQUEST_MB": 1, "JSON_DEPTH": 4, "CLASSES": 3, "TREES": 6}
+LIMITS = {"BODY_MB": 2, "REQUEST_MB": 1, "JSON_DEPTH": 4, "CLASSES": 3, "TREES": 6, "CANDIDATES": 2}
 REQUEST = {"dataset_id": "iris", "target": "species"}
 
 
@@ -99,14 +97,10 @@ def test_boosting_grows_one_tree_a_round_for_a_number_or_two_classes(n_classes):
         check_size(Settings(max_trees=6), "gradient_boosting", {"max_iter": 7}, n_classes)
 
 
-def test_a_search_is_held_to_its_number_of_candidates_and_each_ones_trees():
-    settings = Settings(max_trees=6, max_candidates=2)
-    recipe = Recipe.model_construct(algorithm="gradient_boosting", classes=[1, 2, 3], params={"max_iter": 1})
-    check_search_size(settings, recipe, [{}, {"max_iter": 2}])
-    with pytest.raises(InputError, match="9 trees"):
-        check_search_size(settings, recipe, [{}, {"max_iter": 3}])
-    with pytest.raises(InputError, match="3 candidates"):
-        check_search_size(settings, recipe, [{}, {}, {}])
+@pytest.mark.parametrize(("variable", "counts"), [("TREES", [1, 7]), ("CANDIDATES", [1, 2, 3])])
+def test_a_search_is_held_to_its_number_of_candidates_and_each_ones_trees(limited, variable, counts):
+    search = REQUEST | {"algorithm": "random_forest", "space": {"n_estimators": counts}}
+    assert_over(variable, 422, limited.post("/v1/searches", json=search))
 
 
 def test_a_space_of_many_long_ranges_is_refused_before_it_is_spelt_out(limited):
