@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
+from engine.data.cells import level_text
+
 
 def plain(value: Any) -> Any:
     """Python's own value in place of a NumPy scalar."""
@@ -36,6 +38,6 @@ def typed_cell(cell: Any) -> Any:
 def json_cell(cell: Any) -> Any:
     typed = typed_cell(cell)
     if isinstance(typed, datetime):
-        return typed.isoformat(timespec="microseconds" if typed.microsecond else "seconds")
+        return level_text(typed)
     # JSON has no infinity. As text it is refused by row and column, where null would pass for missing.
     return str(typed) if isinstance(typed, float) and math.isinf(typed) else typed

@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from engine.data.cells import Spellings
+
 ColumnType = Literal["number", "category", "boolean", "datetime"]
 Task = Literal["classification", "regression"]
 Label = str | int | float | bool
@@ -27,6 +29,10 @@ class Feature:
     @cached_property
     def codes(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.levels)
 
 
 def iso_datetime(microseconds: float) -> str:

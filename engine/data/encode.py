@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.arrays import Floats
-from engine.data.columns import Feature
-from engine.data.frames import Column, as_matrix, column_names, level_text, read_columns
+from engine.data.cells import Markers, level_text, read_text, tidy
+from engine.data.columns import ColumnType, Feature
+from engine.data.frames import Column, as_matrix, column_names, read_columns
 from engine.errors import InputError, Notice, first_few
+
+_NO_MARKERS = Markers()
 
 
 class Encoded(NamedTuple):
@@ -30,10 +33,10 @@ def describe(table: Any) -> tuple[tuple[Feature, ...], Floats]:
         Feature(name, column.type, tuple(sorted(column.levels)))
         for name, column in zip(names, columns, strict=True)
     )
-    return features, _bind(columns, features, len(table)).values
+    return features, _bind(columns, features, len(table), _NO_MARKERS).values
 
 
-def encode(table: Any, features: Sequence[Feature]) -> Encoded:
+def encode(table: Any, features: Sequence[Feature], markers: Markers = _NO_MARKERS) -> Encoded:
     """A table under a model's features: a frame's columns bind by name, an array's by position.
 
     A level that the model does not know becomes a missing value, with a notice.
@@ -46,7 +49,8 @@ def encode(table: Any, features: Sequence[Feature]) -> Encoded:
                 f"X has {table.shape[1]} features, but Namu is expecting {len(features)} features as input."
             )
             raise InputError("missing_feature", message)
-        if table.dtype.kind in "iuf" and all(feature.type == "number" for feature in features):
+        is_plain = table.dtype.kind in "iuf" and not markers.texts
+        if is_plain and all(feature.type == "number" for feature in features):
             return Encoded(_finite(table.astype(np.float64, copy=False), features), [])
         positions = list(range(len(features)))
     else:
@@ -54,46 +58,84 @@ def encode(table: Any, features: Sequence[Feature]) -> Encoded:
         if absent := [feature.name for feature in features if feature.name not in position_of]:
             raise InputError("missing_feature", f"The table lacks the features {absent}. Add them.")
         positions = [position_of[feature.name] for feature in features]
-    return _bind(read_columns(table, positions), features, len(table))
+    return _bind(read_columns(table, positions), features, len(table), markers)
 
 
 def recode(codes: Floats, levels: Sequence[str], feature: Feature) -> Floats:
     """Positions in `levels` as positions in the feature's levels; NaN for a level that it lacks."""
-    new_codes = np.array([*map(feature.codes.get, levels), None], np.float64)
+    return _looked_up(codes, list(map(feature.codes.get, levels)))
+
+
+def _looked_up(codes: Floats, by_code: Sequence[float | None]) -> Floats:
     if codes.dtype.kind == "f":
-        codes = np.fmin(codes, len(levels))  # sends NaN to the end
-    return new_codes.take(codes.astype(np.intp))
+        codes = np.fmin(codes, len(by_code))  # sends NaN to the end
+    return np.array([*by_code, None], np.float64).take(codes.astype(np.intp))
 
 
-def _bind(columns: Sequence[Column], features: Sequence[Feature], n_rows: int) -> Encoded:
+def _bind(columns: Sequence[Column], features: Sequence[Feature], n_rows: int, markers: Markers) -> Encoded:
     values = np.empty((len(features), n_rows))
     notices = []
     for row, column, feature in zip(values, columns, features, strict=True):
+        if marked := markers.values[column.type]:
+            column = column._replace(values=np.where(np.isin(column.values, marked), np.nan, column.values))
         if column.type != feature.type:
-            column = _convert(column, feature)
+            column = _convert(column, feature, markers)
         if feature.type != "category":
             row[:] = column.values
             continue
-        row[:] = recode(column.values, column.levels, feature)
-        if unseen := [level for level in column.levels if level not in feature.codes]:
+        codes, unseen = _find_levels(column.levels, feature, markers)
+        row[:] = _looked_up(column.values, codes)
+        if unseen:
             notices.append(_unseen_notice(feature, unseen))
     return Encoded(_finite(values.T, features), notices)
 
 
-def _convert(column: Column, feature: Feature) -> Column:
+def _find_levels(
+    levels: Sequence[str], feature: Feature, markers: Markers
+) -> tuple[list[int | None], list[str]]:
+    """The feature's code for each level, and the levels that are neither known nor missing."""
+    codes, unseen = list(map(feature.codes.get, levels)), []
+    for position, level in enumerate(levels):
+        if codes[position] is None and tidy(level) and not markers.match(level):
+            codes[position] = feature.spellings.code(level)
+            if codes[position] is None:
+                unseen.append(level)
+    return codes, unseen
+
+
+def _convert(column: Column, feature: Feature, markers: Markers) -> Column:
     """A column whose own type differs from the trained one, where that cannot change its meaning."""
     values = column.values.astype(np.float64)
     present = ~np.isnan(values)
     if not present.any():
         return Column(feature.type, values)
-    if column.type == "number" and feature.type == "category":
+    if feature.type == "category":
         distinct, values[present] = np.unique(values[present], return_inverse=True)
-        return Column("category", values, [level_text(value) for value in distinct])
+        return Column("category", values, [_as_level(value, column.type) for value in distinct])
+    if column.type == "category":
+        read = [_from_text(level, feature, markers) for level in column.levels]
+        return Column(feature.type, _looked_up(values, read))
     if {column.type, feature.type} == {"number", "boolean"} and np.isin(values[present], (0, 1)).all():
         return column
-    raise InputError(
-        "wrong_type",
-        f"Column {feature.name!r} holds {column.type} values, but was trained as {feature.type}.",
+    raise _wrong_type(feature, f"{column.type} values")
+
+
+def _as_level(value: float, column_type: ColumnType) -> str:
+    if column_type == "datetime":
+        return level_text(np.datetime64(int(value), "us").item())
+    return level_text(bool(value) if column_type == "boolean" else value)
+
+
+def _from_text(text: str, feature: Feature, markers: Markers) -> float:
+    try:
+        return read_text(text, feature.type, markers)
+    except ValueError:
+        raise _wrong_type(feature, f"the text {text[:50]!r}") from None
+
+
+def _wrong_type(feature: Feature, held: str) -> InputError:
+    return InputError(
+        "wrong_type", f"Column {feature.name!r} holds {held}, but was trained as {feature.type}."
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from engine.arrays import Floats
+from engine.data.cells import level_text
 from engine.data.columns import ColumnType
 from engine.errors import InputError
 
@@ -60,13 +61,6 @@ def read_columns(table: Any, positions: Sequence[int]) -> list[Column]:
         series = [column for _, column in table.items()]
         return [_from_pandas(series[position]) for position in positions]
     return [_from_array(table[:, position]) for position in positions]
-
-
-def level_text(cell: object) -> str:
-    """The level that a cell stands for: 9, 9.0 and '9' are one."""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        return str(int(cell))
-    return str(cell)
 
 
 def _from_polars(frame: Any, positions: Sequence[int]) -> list[Column]:

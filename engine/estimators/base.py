@@ -16,6 +16,7 @@ from engine.data.frames import column_names
 from engine.errors import InputError
 from engine.estimators.conventions import NotFittedError, UnseenLevelWarning, as_expected, read_examples
 from engine.model.format import dumps, loads
+from engine.model.markers import markers_of
 from engine.model.model import Model
 from engine.params import Params, make_params
 from engine.predict import Predictor
@@ -143,7 +144,7 @@ class Estimator:
             features = tuple(
                 replace(feature, name=name) for feature, name in zip(features, names, strict=True)
             )
-        values, notices = encode(X, features)
+        values, notices = encode(X, features, markers_of(self._model))
         for notice in notices:
             warnings.warn(notice.message, UnseenLevelWarning, stacklevel=3)
         return values

@@ -16,6 +16,7 @@ from engine.errors import InputError
 from engine.export.onnx_graph import Graph
 from engine.export.onnx_trees import ensemble_attributes
 from engine.export.sums import linear_terms, sums_of
+from engine.model.markers import markers_of
 from engine.model.model import Model
 from engine.model.trees import ClassCounts, Trees
 from engine.predict.linear import FARTHEST
@@ -40,7 +41,8 @@ def to_onnx(model: Model) -> bytes:
         prefix += "/"
     graph = Graph(prefix)
 
-    columns = [_encoded(graph, feature) for feature in model.features]
+    markers = markers_of(model)
+    columns = [_encoded(graph, feature, markers.values[feature.type]) for feature in model.features]
     starts = sums_of(model).starts
     shape = graph.add("Concat", graph.add("Shape", columns[0], end=1), [len(starts)], axis=0)
     scores = graph.add("Expand", starts, shape)
@@ -68,10 +70,13 @@ def _table(name: str, element_type: int, width: int) -> Any:
     return helper.make_tensor_value_info(name, element_type, ["N", width])
 
 
-def _encoded(graph: Graph, feature: Feature) -> str:
+def _encoded(graph: Graph, feature: Feature, marked: list[float]) -> str:
     """A level becomes its position plus 1, and any other text the number after the last level's."""
     if feature.type != "category":
-        return feature.name
+        column = feature.name
+        for value in marked:
+            column = graph.add("Where", graph.add("Equal", column, value), np.nan, column)
+        return column
     levels = feature.levels or ("",)  # the encoder needs a key
     codes = graph.add(
         "LabelEncoder",

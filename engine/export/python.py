@@ -4,6 +4,7 @@ The trees are data that a loop walks, so their depth meets no limit of the parse
 written as JSON text, which loads in a fraction of the time and memory that literals take to compile.
 """
 
+import re
 from collections import defaultdict
 from importlib.resources import files
 from typing import Any
@@ -13,12 +14,15 @@ import orjson
 
 from engine.arrays import offsets_of
 from engine.export.sums import leaf_outputs, linear_terms, nodes_of, sums_of
+from engine.model.markers import markers_of
 from engine.model.model import Model
 from engine.model.trees import Trees
 
 
 def to_python(model: Model) -> str:
     template = files(__package__).joinpath("python_template.py").read_text(encoding="utf-8")
+    cells = files("engine.data").joinpath("cells.py").read_text(encoding="utf-8").partition("\n\n")[2]
+    template = re.sub("\nfrom engine.data.cells import .*\n", lambda _: f"{cells}\n", template)
     head, tail = template.partition("# BEGIN MODEL\n")[0], template.partition("# END MODEL\n")[2]
     sums, n_trees = sums_of(model), len(model.body) if isinstance(model.body, Trees) else 0
     # Users' text enters only through `repr`.
@@ -26,6 +30,7 @@ def to_python(model: Model) -> str:
         "FEATURES = [  # name, type, levels",
         *(f"    {(each.name, each.type, list(each.levels))!r}," for each in model.features),
         "]",
+        f"MARKERS = {markers_of(model).texts!r}",
         f"CLASSES = {None if model.classes is None else list(model.classes)!r}",
         f"THRESHOLD = {model.threshold!r}  # the least probability that predicts the second class",
         f"_LINK = {sums.link!r}",

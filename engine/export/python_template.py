@@ -3,17 +3,20 @@
     predict(row)        the label, or the value
     predict_proba(row)  for a classifier, the probability of each of CLASSES
 
-A row is a dict with a key for each of FEATURES. None, NaN and "" are missing values, and so is a level
-that training did not see. A date is a `date`, a `datetime` or ISO text, in UTC unless it has a zone.
+A row is a dict with a key for each of FEATURES. None, NaN, "" and MARKERS are missing values, and so is
+a level that training did not see. A date is a `date`, a `datetime` or ISO text, in UTC unless it has a zone.
 """
 
 import json
 import math
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
+
+from engine.data.cells import Markers, Spellings, level_text, read_text
 
 # BEGIN MODEL
 FEATURES: list[tuple[str, str, list[str]]] = []  # name, type, levels
+MARKERS: list[str] = []
 CLASSES: list[Any] | None = None
 THRESHOLD: float | None = None
 _LINK = "mean"
@@ -22,10 +25,8 @@ _TERMS: list[Any] = json.loads("[]")
 _TREES: list[Any] = json.loads("[]")
 # END MODEL
 
-_CODES = [{level: code for code, level in enumerate(levels)} for _, _, levels in FEATURES]
-_MISSING = {"", "none", "nan", "nat", "<na>"}
-_TRUTH = dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0)
-_TRUTH |= dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1.0)
+_SPELLINGS = [Spellings(levels) for _, _, levels in FEATURES]
+_MARKERS = Markers(MARKERS)
 
 
 def predict(row: dict[str, Any]) -> Any:
@@ -43,12 +44,12 @@ def predict_proba(row: dict[str, Any]) -> list[float]:
 
 def _outputs(row: dict[str, Any]) -> list[float]:
     values = []
-    for (name, kind, _), codes in zip(FEATURES, _CODES, strict=True):
+    for (name, kind, _), levels in zip(FEATURES, _SPELLINGS, strict=True):
         if name not in row:
             raise ValueError(f"The row lacks {name!r}. For a missing value, give None.")
         try:
-            values.append(_code(row[name], codes) if kind == "category" else _number(row[name], kind))
-        except (KeyError, TypeError, ValueError, OverflowError):
+            values.append(_code(row[name], levels) if kind == "category" else _number(row[name], kind))
+        except (ValueError, OverflowError):
             raise ValueError(f"{name!r} holds {row[name]!r}, which is not a {kind}.") from None
 
     scores = list(_STARTS)
@@ -66,26 +67,19 @@ def _outputs(row: dict[str, Any]) -> list[float]:
     return [each / total for each in odds]
 
 
-def _code(cell: Any, codes: dict[str, int]) -> int | None:
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return None
-    level = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return codes.get(level, codes.get(level.strip()))
+def _code(cell: Any, levels: Spellings) -> int | None:
+    text = level_text(cell)
+    is_gap = not isinstance(cell, str) and text in ("None", "nan", "NaT", "<NA>")
+    return None if is_gap or _MARKERS.match(text) else levels.code(text)
 
 
 def _number(cell: Any, kind: str) -> float | None:
-    text = str(cell).strip()
-    if text.lower() in _MISSING:
-        return None
-    if kind == "boolean":
-        return _TRUTH[text.lower()]
-    if kind == "datetime":
-        moment = datetime.fromisoformat(text)
-        elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
-        return float(elapsed // timedelta(microseconds=1))
-    if math.isinf(float(cell)):
-        raise ValueError
-    return float(cell)
+    if kind == "number" and isinstance(cell, timedelta):
+        cell = cell.total_seconds()
+    elif kind == "number" and hasattr(cell, "__float__") and not isinstance(cell, str):
+        cell = float(cell)  # a float32 prints fewer digits than it has
+    value = read_text(str(cell), kind, _MARKERS)
+    return None if math.isnan(value) else value
 
 
 def _add_trees(values: list[Any], scores: list[float]) -> None:

@@ -15,6 +15,7 @@ from engine.explain.verdicts import Verdicts
 from engine.export import sql_values as sql
 from engine.export.sql_terms import Columns, TreeWriter, products
 from engine.export.sums import leaf_outputs, sums_of
+from engine.model.markers import markers_of
 from engine.model.model import Linear, Model
 from engine.model.trees import Trees
 from engine.predict.links import LARGEST_EXPONENT, from_scores
@@ -35,7 +36,8 @@ def to_sql(model: Model) -> str:
     """An expression over the feature columns that gives the label, or the value."""
     body = model.body
     size = body.coefficients.size if isinstance(body, Linear) else len(body.feature) + len(body.level_codes)
-    columns = Columns(model.features, size + sum(len(each.levels) for each in model.features) > _LARGE)
+    is_large = size + sum(len(each.levels) for each in model.features) > _LARGE
+    columns = Columns(model.features, markers_of(model), is_large)
     if isinstance(body, Trees) and len(body) == 1 and not model.boosting:
         starts, steps, answer = [], [], _outside_jit(_lone_tree(model, columns), columns)
     else:

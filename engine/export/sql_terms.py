@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
+from engine.data.cells import Markers
 from engine.data.columns import Feature
+from engine.export import sql_levels
 from engine.export import sql_values as sql
 from engine.export.sums import linear_terms, nodes_of
 from engine.model.model import Model
@@ -22,8 +24,9 @@ class Columns:
     list. So the tests of a `large` model are written in forms that avoid both, and are harder to read.
     """
 
-    def __init__(self, features: Sequence[Feature], large: bool) -> None:
+    def __init__(self, features: Sequence[Feature], markers: Markers, large: bool) -> None:
         self.features, self.large = features, large
+        self._markers = markers
         self.used: dict[int, str] = {}
         self._number = cache(sql.number)
 
@@ -35,11 +38,12 @@ class Columns:
 
     def reading(self, position: int) -> str:
         feature = self.features[position]
+        if feature.type != "category":
+            return sql.reading(feature, self._markers)
+        level = sql_levels.reading(feature)
         if not (self.large and feature.levels):
-            return sql.reading(feature)
-        return _by_level(
-            feature, sql.reading(feature), [f"',{code},'" for code in range(len(feature.levels))], "'none'"
-        )
+            return level
+        return _by_level(feature, level, [f"',{code},'" for code in range(len(feature.levels))], "'none'")
 
     def compared(self, position: int, threshold: float, above: bool, or_missing: bool) -> str:
         name = self.alias(position)
@@ -57,7 +61,9 @@ class Columns:
         if self.large:
             listed = f",{','.join(map(str, codes))},"
             return f"LENGTH(REPLACE('{listed}', {name}, '')) {'=' if negated else '<'} {len(listed)}"
-        listed = ", ".join(each for code in codes for each in sql.spellings(self.features[position], code))
+        listed = ", ".join(
+            each for code in codes for each in sql_levels.spellings(self.features[position], code)
+        )
         return f"({name} NOT IN ({listed}) OR {name} IS NULL)" if negated else f"{name} IN ({listed})"
 
     def by_level(self, position: int, results: list[str], otherwise: str) -> str:
@@ -72,7 +78,7 @@ def _by_level(feature: Feature, level: str, results: list[str], otherwise: str) 
     cases = " ".join(
         f"WHEN {spelling} THEN {result}"
         for code, result in enumerate(results)
-        for spelling in sql.spellings(feature, code)
+        for spelling in sql_levels.spellings(feature, code)
     )
     return f"CASE {level} {cases} ELSE {otherwise} END" if cases else otherwise
 

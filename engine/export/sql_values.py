@@ -1,9 +1,9 @@
 """Literals and column readings that mean the same in SQLite and in PostgreSQL."""
 
 import math
-import re
 from decimal import Decimal
 
+from engine.data.cells import Markers
 from engine.data.columns import Feature, Label
 from engine.errors import InputError
 
@@ -73,22 +73,27 @@ def column(feature: Feature) -> str:
     return text(feature.name, '"')
 
 
-def reading(feature: Feature) -> str:
-    """The column as the model takes it: a level's text or a number, and NULL where it is missing."""
-    as_text = f"CAST({column(feature)} AS TEXT)"
+def as_text(feature: Feature) -> str:
+    return f"CAST({column(feature)} AS TEXT)"
+
+
+def reading(feature: Feature, markers: Markers) -> str:
+    """A number, boolean or date column as a number, and NULL where it is missing."""
+    written, gaps = f"TRIM({as_text(feature)})", ["", "NaN", *markers.texts]
+    marked = markers.values[feature.type]
+    for infinity, sign in ((math.inf, ""), (-math.inf, "-")):
+        if infinity in marked:  # it has no literal
+            gaps += [f"{sign}Inf", f"{sign}Infinity"]
+    is_present = f"{written} NOT IN ({', '.join(map(text, gaps))})"
     if feature.type == "number":
-        return f"CASE WHEN {as_text} NOT IN ('', 'NaN') THEN {double(column(feature))} END"
-    if any(level != level.strip(" ") for level in feature.levels):
-        return as_text
-    template = {"category": "{text}", "boolean": _BOOLEAN, "datetime": _MICROSECONDS}[feature.type]
-    return template.format(text=f"TRIM({as_text})")
-
-
-def spellings(feature: Feature, code: int) -> list[str]:
-    """The literals of a level. In a column of reals, SQLite spells the level 3 as 3.0."""
-    level = feature.levels[code]
-    is_whole = re.fullmatch("0|-?[1-9][0-9]*", level) and f"{level}.0" not in feature.codes
-    return [text(level), text(f"{level}.0")] if is_whole else [text(level)]
+        value = f"CASE WHEN {is_present} THEN {double(column(feature))} END"
+    else:
+        present = f"CASE WHEN {is_present} THEN {written} END" if markers.texts else written
+        value = (_BOOLEAN if feature.type == "boolean" else _MICROSECONDS).format(text=present)
+    if not (literals := ", ".join(number(each) for each in marked if math.isfinite(each))):
+        return value
+    unmarked = f"CASE WHEN value_ NOT IN ({literals}) THEN value_ END"
+    return f"(SELECT {unmarked} FROM (SELECT {value} AS value_) AS cell)"
 
 
 def refusal(reason: str) -> InputError:

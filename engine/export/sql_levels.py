@@ -1,0 +1,72 @@
+"""A category's levels in SQL, however the column's type prints them: 0.5, 0.50, true or 1."""
+
+import re
+from decimal import Decimal
+
+import numpy as np
+
+from engine.data.cells import level_key
+from engine.data.columns import Feature
+from engine.export import sql_values as sql
+
+# Works on text, as PostgreSQL fails on a cast of what is no number, and SQLite has no patterns to test one.
+_SHORTENED = (
+    "CASE WHEN RTRIM(LTRIM({text}, '-0123456789'), '0123456789') = '.' "
+    "THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
+)
+_BOOLEANS = {"false": ["false", "0"], "true": ["true", "1"]}  # in PostgreSQL, and in SQLite
+
+
+def reading(feature: Feature) -> str:
+    """The column as one of a level's `spellings`, if it holds a level."""
+    written = f"TRIM({sql.as_text(feature)})"
+    level = written
+    if any(isinstance(level_key(each), Decimal) for each in feature.levels):
+        level = _SHORTENED.format(text=written)
+        # Where the zeros tell one level from another, they stay.
+        kept = {_shortened(each) for each in feature.levels if _is_only_as_written(feature, each)}
+        if kept:
+            level = f"CASE WHEN {level} IN ({_listed(sorted(kept))}) THEN {written} ELSE {level} END"
+    if padded := [each for each in feature.levels if each != each.strip(" ")]:
+        whole = sql.as_text(feature)
+        return f"CASE WHEN {whole} IN ({_listed(padded)}) THEN {whole} ELSE {level} END"
+    return level
+
+
+def spellings(feature: Feature, code: int) -> list[str]:
+    """The literals of a level."""
+    level = feature.levels[code]
+    key, others = level_key(level), []
+    if isinstance(key, Decimal) and not _is_only_as_written(feature, level):
+        others = [_shortened(level), _shortened(f"{key:f}"), *_with_exponent(key)]
+    elif isinstance(key, str) and feature.spellings.is_unambiguous(level):
+        if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", level):
+            others = [f"{level} 00:00:00"]
+        elif key in _BOOLEANS and all(level_key(each) in _BOOLEANS for each in feature.levels):
+            others = _BOOLEANS[key]
+    unclaimed = [each for each in others if each not in feature.codes]
+    return [sql.text(each) for each in dict.fromkeys([level, *unclaimed])]
+
+
+def _is_only_as_written(feature: Feature, level: str) -> bool:
+    """True of a number that shares its value with another level, and of what shortening leaves no digit."""
+    if isinstance(level_key(level), Decimal) and not feature.spellings.is_unambiguous(level):
+        return True
+    return _shortened(level) != level and not _shortened(level).strip("-")
+
+
+def _shortened(text: str) -> str:
+    """As `_SHORTENED`: a decimal without the zeros at its end."""
+    return text.rstrip("0").rstrip(".") if re.fullmatch(r"[-0-9]*\.[0-9]*", text) else text
+
+
+def _with_exponent(value: Decimal) -> list[str]:
+    """How the two print a very small or very large double."""
+    number = float(value)
+    if not number or 1e-4 <= abs(number) < 1e15 or Decimal(repr(number)) != value:
+        return []
+    return [np.format_float_scientific(number, trim="-"), np.format_float_scientific(number, trim="0")]
+
+
+def _listed(texts: list[str]) -> str:
+    return ", ".join(map(sql.text, texts))
