@@ -58,7 +58,8 @@ def encode(table: Any, features: Sequence[Feature], markers: Markers = _NO_MARKE
         if absent := [feature.name for feature in features if feature.name not in position_of]:
             raise InputError("missing_feature", f"The table lacks the features {absent}. Add them.")
         positions = [position_of[feature.name] for feature in features]
-    return _bind(read_columns(table, positions), features, len(table), markers)
+    as_text = {at for at, feature in zip(positions, features, strict=True) if feature.type == "category"}
+    return _bind(read_columns(table, positions, as_text), features, len(table), markers)
 
 
 def recode(codes: Floats, levels: Sequence[str], feature: Feature) -> Floats:

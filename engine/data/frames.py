@@ -1,6 +1,6 @@
 """Columns out of Polars frames, pandas frames and plain arrays, without importing either library."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -54,16 +54,17 @@ def as_matrix(table: Any) -> np.ndarray[Any, Any]:
     return matrix
 
 
-def read_columns(table: Any, positions: Sequence[int]) -> list[Column]:
+def read_columns(table: Any, positions: Sequence[int], as_text: Container[int] = ()) -> list[Column]:
+    """At the positions in `as_text`, Python objects are levels even if they have an order, as times do."""
     if hasattr(table, "to_series"):
-        return _from_polars(table, positions)
+        return _from_polars(table, positions, as_text)
     if hasattr(table, "iloc"):
         series = [column for _, column in table.items()]
-        return [_from_pandas(series[position]) for position in positions]
-    return [_from_array(table[:, position]) for position in positions]
+        return [_from_pandas(series[position], position in as_text) for position in positions]
+    return [_from_array(table[:, position], position in as_text) for position in positions]
 
 
-def _from_polars(frame: Any, positions: Sequence[int]) -> list[Column]:
+def _from_polars(frame: Any, positions: Sequence[int], as_text: Container[int]) -> list[Column]:
     import polars as pl
 
     series, dtypes = frame.get_columns(), frame.dtypes
@@ -87,14 +88,14 @@ def _from_polars(frame: Any, positions: Sequence[int]) -> list[Column]:
         if dtype.is_numeric() or dtype == pl.Boolean:
             numbers = cells.alias("").cast(pl.Float64)  # nameless, as Polars takes some names for patterns
             return Column("boolean" if dtype == pl.Boolean else "number", numbers.to_numpy())
-        return (
-            _from_array(cells.to_numpy()) if dtype in (pl.Date, pl.Datetime) else _from_cells(cells.to_list())
-        )
+        if dtype in (pl.Date, pl.Datetime):
+            return _from_array(cells.to_numpy())
+        return _from_cells(cells.to_list(), position in as_text)
 
     return [column(position) for position in positions]
 
 
-def _from_pandas(series: Any) -> Column:
+def _from_pandas(series: Any, as_text: bool) -> Column:
     kind = series.dtype.kind
     if kind in "biuf":
         return Column("boolean" if kind == "b" else "number", series.to_numpy(np.float64, na_value=np.nan))
@@ -103,11 +104,11 @@ def _from_pandas(series: Any) -> Column:
     if kind == "m":
         return _from_array(series.to_numpy())
     codes, distinct = series.array.factorize()
-    column = _from_cells(list(np.asarray(distinct, object)), as_text=series.dtype.name == "category")
+    column = _from_cells(list(np.asarray(distinct, object)), as_text or series.dtype.name == "category")
     return column._replace(values=np.append(column.values, np.nan)[codes])  # missing has the code -1
 
 
-def _from_array(cells: np.ndarray[Any, Any]) -> Column:
+def _from_array(cells: np.ndarray[Any, Any], as_text: bool = False) -> Column:
     if cells.dtype.kind in "biuf":
         return Column("boolean" if cells.dtype.kind == "b" else "number", cells.astype(np.float64))
     if cells.dtype.kind == "M":
@@ -117,10 +118,10 @@ def _from_array(cells: np.ndarray[Any, Any]) -> Column:
         return Column("number", cells / np.timedelta64(1, "s"))
     if cells.dtype.kind == "c":
         raise InputError("invalid_table", "Complex data not supported.")
-    return _from_cells(cells.tolist())
+    return _from_cells(cells.tolist(), as_text)
 
 
-def _from_cells(cells: list[Any], as_text: bool = False) -> Column:
+def _from_cells(cells: list[Any], as_text: bool) -> Column:
     """Python objects: ordered values if all of them are of one such kind, and otherwise levels."""
     try:
         distinct = list(dict.fromkeys(cells))

@@ -14,7 +14,8 @@ _SHORTENED = (
     "CASE WHEN RTRIM(LTRIM({text}, '-0123456789'), '0123456789') = '.' "
     "THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
 )
-_BOOLEANS = {"false": ["false", "0"], "true": ["true", "1"]}  # in PostgreSQL, and in SQLite
+_BOOLEANS = {"false": ["false", "False", "FALSE", "0"], "true": ["true", "True", "TRUE", "1"]}
+_MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)(?: (?P<time>\d\d:\d\d:\d\d)(?:\.(?P<fraction>\d{1,6}))?)?")
 
 
 def reading(feature: Feature) -> str:
@@ -40,8 +41,8 @@ def spellings(feature: Feature, code: int) -> list[str]:
     if isinstance(key, Decimal) and not _is_only_as_written(feature, level):
         others = [_shortened(level), _shortened(f"{key:f}"), *_with_exponent(key)]
     elif isinstance(key, str) and feature.spellings.is_unambiguous(level):
-        if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", level):
-            others = [f"{level} 00:00:00"]
+        if moment := _MOMENT.fullmatch(level):
+            others = _timestamps(moment["day"], moment["time"] or "00:00:00", moment["fraction"] or "")
         elif key in _BOOLEANS and all(level_key(each) in _BOOLEANS for each in feature.levels):
             others = _BOOLEANS[key]
     unclaimed = [each for each in others if each not in feature.codes]
@@ -66,6 +67,12 @@ def _with_exponent(value: Decimal) -> list[str]:
     if not number or 1e-4 <= abs(number) < 1e15 or Decimal(repr(number)) != value:
         return []
     return [np.format_float_scientific(number, trim="-"), np.format_float_scientific(number, trim="0")]
+
+
+def _timestamps(day: str, time: str, fraction: str) -> list[str]:
+    """PostgreSQL prints the fewest digits, and Python's libraries store six in SQLite."""
+    endings = [f".{fraction}".rstrip("0").rstrip("."), f".{fraction:0<6}"]
+    return [f"{day}{separator}{time}{ending}" for separator in " T" for ending in endings]
 
 
 def _listed(texts: list[str]) -> str:

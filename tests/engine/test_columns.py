@@ -165,7 +165,7 @@ def test_drawing_goes_on_past_constant_features():
     ("table", "message"),
     [
         (pl.DataFrame({"y": [1.0]}), r"lacks the features \['x'\]"),
-        (pl.DataFrame({"x": ["one"]}), "'x' holds category values"),
+        (pl.DataFrame({"x": ["one"]}), "'x' holds the text 'one'"),
         (pl.DataFrame({"x": [1.0, np.inf]}), "Row 2, column 'x' is infinity"),
         (np.ones((1, 2)), "X has 2 features"),
     ],

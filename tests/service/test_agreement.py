@@ -1,6 +1,6 @@
 """A model's exports, `engine.load` and the client read a cell as the service does."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 from functools import partial
 
 import numpy as np
@@ -56,7 +56,9 @@ def answers(api, in_database, model, frame, sql_type):
         (["0.00001", "1000000000000000", "007"], [1e-5, 1e15, 7.0], "DOUBLE PRECISION"),
         (["1.1", "1.10", "2.0"], ["1.1", " 1.10", "2"], "TEXT"),
         (["True", "False", None], [True, False, None], "BOOLEAN"),
+        (["true", "false", None], ["True", "FALSE", None], "TEXT"),
         (list(map(str, DAYS)), [datetime(2024, 1, day) for day in (1, 2, 3)], "TIMESTAMP"),
+        (MOMENTS, list(MOMENTS.to_pydatetime()), "TIMESTAMP"),
     ],
 )
 def test_levels_match_by_value(api, client, in_database, tmp_path, levels, cells, sql_type):
@@ -95,6 +97,7 @@ def test_markers_are_missing(api, client, in_database, tmp_path, cells, sql_type
         [" a", "b ", "e\u0301"],
         pd.Categorical([True, False, None]),
         pd.Categorical(DAYS),
+        [time(1), time(2), time(13, 30)],
         pd.Categorical(MOMENTS),
         pd.Categorical(MOMENTS.tz_localize("Asia/Seoul")),
         MOMENTS,

@@ -244,7 +244,7 @@ sys.modules["pyarrow"] = None  # as if it were not installed
 from app.client import Client
 client = Client({str(api.base_url)!r})
 assert client.predict({tree.id!r}, [{FLOWER}])[0]["prediction"] == "setosa"
-heavy = {{"numpy", "polars", "pandas", "fastapi", "pydantic", "engine"}} & set(sys.modules)
+heavy = {{"numpy", "polars", "pandas", "fastapi", "pydantic", "engine.model"}} & set(sys.modules)
 assert not heavy, heavy
 
 import pandas

@@ -16,6 +16,7 @@ import pytest
 
 import engine
 from app.exchange import exporting
+from engine.data.cells import Markers
 from engine.data.columns import Feature
 from engine.data.encode import encode
 from engine.errors import InputError
@@ -203,7 +204,7 @@ def test_sql_reads_dates_in_any_iso_form(request, database):
     expected = [
         (each.replace(tzinfo=each.tzinfo or epoch.tzinfo) - epoch) / timedelta.resolution for each in moments
     ]
-    reading, frame = sql_values.reading(Feature("at", "datetime")), pl.DataFrame({"at": written})
+    reading, frame = sql_values.reading(Feature("at", "datetime"), Markers()), pl.DataFrame({"at": written})
     if database == "sqlite":
         assert in_sqlite(reading, frame) == expected
     else:
