@@ -10,12 +10,13 @@ import polars as pl
 
 from app.tables.conversion import Column, asked_order
 from app.tables.dates import are_day_numbers
+from app.tables.marks import doubtful_with, marks_alone, settle_marks, trained_mark
 from app.tables.names import fold_level
 from app.tables.needs import Needs
-from app.tables.numbers import ZERO_PADDED, is_plain_number
+from app.tables.numbers import OTHER_MARK, ZERO_PADDED, is_plain_number
 from app.tables.options import ReadOptions
-from app.tables.raw import SHORT_COLUMN
-from app.tables.survey import Survey, has_doubtful_number, has_point, lead_of_day, lead_of_point
+from app.tables.raw import SHORT_COLUMN, filled
+from app.tables.survey import Survey, lead_of_day, shows_mark
 from app.tables.table import ColumnFormat, DateOrder, DecimalMark
 from app.tables.wording import quoted
 from engine.errors import Notice
@@ -47,38 +48,43 @@ class Converter:
 
     def _numbers(self, column: Column, spec: ColumnFormat) -> tuple[pl.Series, str]:
         numerals, asked = column.numerals, self.options.decimal
-        mark = asked or (self._decimal_mark(column, spec) if numerals.is_marked else ".")
-        is_strict = asked or (numerals.may_mix(mark) and self.survey.total(has_doubtful_number, column))
-        values = numerals.read(mark, strict=bool(is_strict))
+        advice = ""
+        if asked:
+            values = numerals.read(asked, strict=True)
+            advice = f" The decimal mark is taken to be {quoted(asked)}; for the other, pass decimal=."
+        elif not numerals.is_marked or (numerals.is_plain and self._takes_points(column)):
+            values = numerals.read(".")
+        else:
+            values = self._under_either_mark(column, spec)
         column.check_unit(spec.unit)
-        advice = f" The decimal mark is taken to be {quoted(mark)}; for the other, pass decimal=."
         return values, advice if numerals.is_marked else ""
 
-    def _decimal_mark(self, column: Column, spec: ColumnFormat) -> DecimalMark:
-        """The training file's mark holds only for a file with the same separator."""
-        delimiter, trained = column.table.format.delimiter, self.needs.trained
-        had_mark = trained.decimal == "," or any(each.decimal for each in trained.columns)  # 7 shows none
-        if delimiter is not None and delimiter == trained.delimiter and had_mark:
-            mark = spec.decimal or trained.decimal
-            # Quoted decimal commas in training do not turn the 1.234 of a plain CSV into 1234.
-            if not (delimiter == mark and not spec.thousands and self.survey.total(has_point, column)):
-                return mark
-        if evident := self._evident_mark(column):
-            return evident
-        if delimiter != ",":  # the file's other numbers may show its habit
-            written = (other for other in self.numbers if other.raw.values.dtype == pl.String)
-            if len(shown := {each for other in written if (each := self._evident_mark(other))}) == 1:
-                return shown.pop()
-        mark = column.usual_mark()
-        is_known = (spec.thousands and spec.decimal == mark) or column.name in self.survey.guessed
-        if not is_known and (notices := column.guessed_mark(mark)):
+    def _takes_points(self, column: Column) -> bool:
+        return marks_alone(column, self.needs).get(".") == "."
+
+    def _under_either_mark(self, column: Column, spec: ColumnFormat) -> pl.Series:
+        numerals = column.numerals
+        values = filled(*(numerals.read(mark, strict=True).cast(pl.Float64) for mark in OTHER_MARK))
+        # Plain numbers are read without a survey, so the commas that cast doubt on them must call for one.
+        if not numerals.doubtful.any() and not (self._takes_points(column) and numerals.shows(",")):
+            return values
+        if self.survey.marks is None:
+            written = (each for each in self.numbers if each.raw.values.dtype == pl.String)
+            whole = written if column.table.is_whole else self.survey.columns_like(column)
+            self.survey.marks = settle_marks(whole, self.needs)
+        marks = self.survey.marks[column.name]
+        for sign, mark in marks.items():
+            values = numerals.under(mark).zip_with(doubtful_with(sign, column), values)
+        if "," in marks and not (spec.thousands and spec.decimal == marks[","]):
+            self._tell_of_guess(column, marks[","])
+        return values
+
+    def _tell_of_guess(self, column: Column, mark: DecimalMark) -> None:
+        if trained_mark(column, self.needs) or column.name in self.survey.guessed:
+            return
+        if not self.survey.total(shows_mark, column) and (notices := column.guessed_mark(mark)):
             self.survey.guessed.add(column.name)
             column.table.notices += notices
-        return mark
-
-    def _evident_mark(self, column: Column) -> DecimalMark | None:
-        lead = self.survey.total(lead_of_point, column)
-        return None if lead == 0 else "." if lead > 0 else ","
 
     def _dates(self, column: Column, spec: ColumnFormat) -> tuple[pl.Series, str]:
         order = (
@@ -99,7 +105,20 @@ class Converter:
 
     def _evident_order(self, column: Column) -> DateOrder | None:
         lead = column.dates.needs_order and self.survey.total(lead_of_day, column)
+        if lead < 0:
+            _refuse_dotted(column)
         return None if lead == 0 else "day_first" if lead > 0 else "month_first"
+
+
+def _refuse_dotted(column: Column) -> None:
+    """Alone, 01.02.2024 has the day first, and no other row may turn it into January."""
+    differs = column.dates.under("day_first") != column.dates.under("month_first")
+    if (dotted := (differs & column.text.str.contains(r"^\D*[0-9]{1,2}\.")).fill_null(False)).any():
+        problem = (
+            "is written as if the day came first, but other dates in the column have the month first. "
+            "Pass day_first=true or day_first=false."
+        )
+        raise column.refusal(dotted, problem, "ambiguous_date")
 
 
 def _tell_of_fractions(column: Column, values: pl.Series) -> None:

@@ -73,8 +73,8 @@ class Numerals:
         plain = finite_floats(self._digits)
         odd = (plain.is_null() & self._digits.is_not_null()).arg_true()
         cells = self._digits.gather(odd)
-        self._all_plain = not cells.str.contains(rf"\d|{_ACCOUNTING_ZERO}").any()
-        if self._all_plain:
+        self.is_plain = not cells.str.contains(rf"\d|{_ACCOUNTING_ZERO}").any()
+        if self.is_plain:
             self._readings["."] = (plain, self._digits, False)
             return
         dressed = ~cells.str.contains(r"^-?[0-9]+,[0-9]+$")
@@ -92,7 +92,7 @@ class Numerals:
     @cached_property
     def is_marked(self) -> bool:
         """Whether any number holds a point or a comma."""
-        digits = self._digits.filter(self.under(".").is_not_null()) if self._all_plain else self._digits
+        digits = self._digits.filter(self.under(".").is_not_null()) if self.is_plain else self._digits
         return digits.head(100).str.contains("[.,]").any() or digits.str.contains("[.,]").any()
 
     @cached_property
@@ -100,7 +100,7 @@ class Numerals:
         """The decimal mark that more of the cells insist on."""
         if not self.is_marked:
             return None
-        if self._all_plain and any(map(proves_decimal_point, self._digits.head(100).drop_nulls())):
+        if self.is_plain and any(map(proves_decimal_point, self._digits.head(100).drop_nulls())):
             return "."
         lead = self.under(",").null_count() - self.under(".").null_count()
         return None if lead == 0 else "." if lead > 0 else ","
@@ -110,9 +110,17 @@ class Numerals:
         """A mask of the cells, such as 1,234, whose value depends on the decimal mark."""
         return (self.under(".") != self.under(",")).fill_null(False)
 
-    def may_mix(self, mark: DecimalMark) -> bool:
+    def holds(self, sign: DecimalMark) -> pl.Series:
+        """A mask of the numbers written with this sign."""
+        return self._digits.str.contains(sign, literal=True).fill_null(False)
+
+    def shows(self, mark: DecimalMark) -> bool:
+        """Whether some cell is a number only under this mark."""
+        return (self.under(mark).is_not_null() & self.under(OTHER_MARK[mark]).is_null()).any()
+
+    def _may_mix(self, mark: DecimalMark) -> bool:
         """Whether some cell is no number under this mark, and might be one under the other."""
-        is_settled = self._all_plain and mark == "."
+        is_settled = self.is_plain and mark == "."
         return not is_settled and self.under(mark).null_count() > self._digits.null_count()
 
     def read(self, mark: DecimalMark, *, strict: bool = False) -> pl.Series:
@@ -121,7 +129,7 @@ class Numerals:
         Unless `strict`, a cell with the other mark is read too, so long as that casts doubt on no cell.
         """
         values, canonical, _ = self._reading(mark)
-        if not strict and self.may_mix(mark) and not self.doubtful.any():
+        if not strict and self._may_mix(mark) and not self.doubtful.any():
             values = filled(values, self.under(OTHER_MARK[mark]))
         whole = canonical.cast(pl.Int64, strict=False)
         if whole.null_count() == values.null_count() < len(values):

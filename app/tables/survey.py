@@ -1,12 +1,13 @@
 """What a column shows over the whole of a file that is read in blocks.
 
-A cell such as 1,234 or 01/02/2024 is read by what the other cells of its column show, wherever they are.
+A cell such as 1,234 or 01/02/2024 is settled or refused by what the other cells show, wherever they are.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable
 
 from app.tables.conversion import Column
+from app.tables.marks import Marks
 
 Measure = Callable[[Column], int]
 
@@ -16,7 +17,8 @@ class Survey:
 
     def __init__(self, columns_like: Callable[[Column], Iterable[Column]] = lambda column: [column]) -> None:
         """`columns_like` gives every block of every text column that the model reads as this one's type."""
-        self._columns_like = columns_like
+        self.columns_like = columns_like
+        self.marks: dict[str, Marks] | None = None  # once they are settled
         self._totals: dict[Measure, Counter[str]] = {}
         self.guessed: set[str] = set()  # the columns whose guessed decimal mark has been told of
 
@@ -25,22 +27,13 @@ class Survey:
             return measure(column)
         if measure not in self._totals:
             totals = self._totals[measure] = Counter()
-            for each in self._columns_like(column):
+            for each in self.columns_like(column):
                 totals[each.name] += measure(each)
         return self._totals[measure][column.name]
 
 
-def has_point(column: Column) -> int:
-    return column.text.str.contains(".", literal=True).any()
-
-
-def has_doubtful_number(column: Column) -> int:
-    return column.numerals.is_marked and column.numerals.doubtful.any()
-
-
-def lead_of_point(column: Column) -> int:
-    """Above zero for a decimal point, and below for a comma."""
-    return {".": 1, ",": -1, None: 0}[column.numerals.evident_mark] * len(column.text)
+def shows_mark(column: Column) -> int:
+    return column.numerals.evident_mark is not None
 
 
 def lead_of_day(column: Column) -> int:

@@ -1,7 +1,10 @@
+from contextlib import suppress
 from datetime import datetime
+from itertools import product
 
 import pytest
 
+from engine.errors import InputError
 from tests.tables.helpers import codes, read, refusal, send, workbook
 
 HEADER = "size;grade;day;ok\n"
@@ -24,8 +27,40 @@ def test_the_trained_decimal_mark_needs_the_same_separator():
 
 def test_under_another_separator_the_file_shows_its_own_decimal_mark():
     trained = read("price,rate\n1200,0.5\n")
-    assert send(trained, "price\trate\n1.200\t0,5\n").frame.rows() == [(1200, 0.5)]
+    assert send(trained, "price;rate\n1.200;0,5\n").frame.rows() == [(1200, 0.5)]
+    assert "decimal=" in refusal(send, trained, "price\trate\n1.200\t0,5\n")
     assert "decimal=" in refusal(send, trained, "price;rate\n1.200;1\n")
+
+
+@pytest.mark.parametrize("training", ["x,z\n1.5,1\n", 'x,z\n"1,5",1\n', "x;z\n1.234,5;1\n"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_no_row_changes_the_numbers_of_another(training, delimiter):
+    trained, answers = read(training), {}
+    rows = [*product(["1.234", "1,234"], ["1", "0,5", "0.5"]), ("2,5", "1"), ("2.5", "1"), ("1.234.567", "1")]
+    for batch in [*product(rows), *product(rows, rows)]:
+        lines = [delimiter.join(f'"{cell}"' for cell in row) for row in [("x", "z"), *batch]]
+        with suppress(InputError):
+            answers[batch] = send(trained, "\n".join(lines)).frame.rows()
+    assert len(answers) > 2 * len(rows)
+    for batch, values in answers.items():
+        for row, value in zip(batch, values, strict=True):
+            assert answers.get((row,), [value]) == [value], batch
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "alone", "other", "option"),
+    [
+        ("x", "1.234", 1.234, "2,5", "decimal="),
+        ("x", "1,234", 1234, "2,5", "decimal="),
+        ("day", "01.02.2024", datetime(2024, 2, 1), "02.13.2024", "day_first="),
+        ("day", "01.02.2024", datetime(2024, 2, 1), "02/13/2024", "day_first="),
+    ],
+)
+def test_a_cell_that_another_row_contradicts_is_refused(name, cell, alone, other, option):
+    trained = read("x,day\n1.5,2024-01-31\n")
+    assert send(trained, [{name: cell}], [name]).frame.item() == alone
+    message = refusal(send, trained, [{name: other}, {name: cell}], [name])
+    assert all(part in message for part in ("Row 2", f"'{name}'", f"'{cell}'", option)), message
 
 
 def test_spellings_of_one_value():

@@ -76,6 +76,13 @@ def test_one_cell_anywhere_settles_the_decimal_mark_and_the_date_order(place):
     assert (x, day.month) == (1234, 1)
 
 
+@pytest.mark.parametrize(("doubtful", "other"), [(0, N_ROWS - 1), (N_ROWS - 1, 0)])
+@pytest.mark.parametrize("line", ["1|2,5|w1|", "1|1|w1|02.13.2024"])
+def test_a_contradiction_in_another_block_is_refused(doubtful, other, line):
+    content = csv_with({doubtful: "1|1.234|w1|01.02.2024", other: line}).replace(";", "|")
+    assert refusal(blocks_of, content).startswith(f"Row {doubtful + 1} ")
+
+
 def test_a_guess_is_told_once():
     table = read_both_ways(csv_with({}, usual="{0};1,{0:03};w1;2024-01-31"))
     assert [notice.code for notice in table.warnings] == ["decimal_guessed"]
