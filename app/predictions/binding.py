@@ -12,10 +12,11 @@ from app.tables import ReadOptions, Table, Upload, read_for_model
 from app.tables.binding import bind
 from app.tables.json_tables import table_of_arrays, table_of_cells
 from app.tables.limits import check_nesting
-from app.tables.wording import counted, listed, quoted
+from app.tables.wording import listed, quoted
 from engine.arrays import Floats
 from engine.data.encode import encode
 from engine.errors import InputError, Notice
+from engine.explain.spelling import counted
 
 Cells = Sequence[Any] | NDArray[Any]
 NO_OPTIONS = ReadOptions()

@@ -5,6 +5,7 @@ quotes, so the few lines around anything untidy go to the slower record reader, 
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,7 +43,7 @@ class BodyReader:
     most: int  # and so is one with a value beyond this many
     numbers: NumberTypes  # the columns that have held only plain numbers so far
     ragged: list[RaggedRow] = field(default_factory=list)
-    blank_lines: list[int] = field(default_factory=list)
+    blank_lines: list[range] = field(default_factory=list)
 
     def read(self, start: Position, stop: int) -> tuple[Stretch, Position]:
         """The rows from `start` to the first that ends past `stop`, and that end.
@@ -96,6 +97,9 @@ class BodyReader:
             return None
         if has_quotes and self._has_space_before_quote(body):
             return None
+        n_lines = _count(body, line_end) + int(body[-1] != ord(line_end))
+        if n_lines * self.width > (4 if has_quotes else 1) * len(body) + 1:
+            return None  # too few bytes for full rows, and Polars would pad each line
         # Only text shows whether a whole number is zero-padded, so those are converted afterwards.
         floats = {index for index, dtype in numbers.items() if dtype == pl.Float64}
         frame = self._parse(start.offset, end, line_end, floats)
@@ -106,7 +110,6 @@ class BodyReader:
 
         columns = frame.get_columns()
         quoted = [column for column in columns if has_quotes and column.dtype == pl.String]
-        n_lines = _count(body, line_end) + int(body[-1] != ord(line_end))
         spans = np.ones(frame.height, np.int64)
         if n_lines != frame.height:
             for column in quoted:
@@ -145,19 +148,26 @@ class BodyReader:
             return None
 
     def _read_untidy(self, start: Position, end: int) -> _Block:
-        rows, lines = [], []
+        rows: list[Sequence[str | None]] = []
+        lines, padding = [], [None] * self.width
         for record in records(self.data, start, self.delimiter):
             cells = record.cells
             is_short = len(cells) < self.fewest and any(cell.strip() for cell in cells)
             if is_short or any(cell.strip() for cell in cells[self.most :]):
                 self.ragged.append(RaggedRow(record.start.line, cells))
-            if len(cells) < 2 and not "".join(cells).strip():
-                self.blank_lines.append(record.start.line)
-            rows.append(cells if len(cells) == self.width else [*cells, *[None] * self.width][: self.width])
-            lines.append(record.start.line)
+            spanned = range(record.start.line, record.end.line)
+            if self.width > 1 and len(cells) < 2 and not "".join(cells).strip():
+                self.blank_lines.append(spanned)
+            elif cells:
+                rows.append(cells if len(cells) == self.width else [*cells, *padding][: self.width])
+                lines.append(record.start.line)
+            else:  # a blank line is all that a lone column can write for a missing value
+                rows += [padding] * len(spanned)
+                lines += spanned
             if record.end.offset >= end:
                 break
-        columns = [pl.Series("", cells, pl.String) for cells in zip(*rows, strict=True)]
+        by_column = zip(*rows, strict=True) if rows else [()] * self.width
+        columns = [pl.Series("", each, pl.String) for each in by_column]
         return _Block(start, record.end, columns, pl.Series("", lines, pl.Int64), is_tidy=False)
 
     def _convert_numbers(self, block: _Block) -> None:

@@ -13,7 +13,7 @@ import polars as pl
 
 from app.tables.arrow_batches import FILE_START, MESSAGE_START, ArrowBatches
 from app.tables.dates import DATETIME
-from app.tables.limits import check_columns, check_unpacked
+from app.tables.limits import check_columns, check_growth
 from app.tables.names import tidy, unique_names
 from app.tables.needs import Needs
 from app.tables.parquet_size import measure_parquet
@@ -67,11 +67,13 @@ def read_columnar(
             yield from parts if block_bytes else [pl.concat(parts)]
 
     def blocks() -> Iterator[RawTable]:
-        first_row = 0
+        first_row = n_text = 0
         for frame in frames():
+            n_text += sum(_text_bytes(cells.alias("")) for cells in frame.get_columns())
+            check_growth(n_text, source.n_bytes, "a long text is repeated in many rows")
             columns = [NOT_NEEDED] * len(names)
             for position, cells in zip(positions, frame.get_columns(), strict=False):
-                cells = _measured(cells.alias(""))
+                cells = (cells.cast(pl.String) if _is_coded(cells) else cells).alias("")
                 if carried[position] and cells.dtype.is_nested():
                     raise _unsupported(names[position], cells.dtype)
                 column = RawColumn(_plain(names[position], cells)) if read[position] else NOT_NEEDED
@@ -101,13 +103,13 @@ def _refusing_damage(file_format: FileFormat) -> Iterator[None]:
 class _Parquet:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._n_bytes = measure_parquet(file)
+        self.n_bytes = measure_parquet(file)
         scan = self._scan()
         self.names = scan.collect_schema().names()
         self.n_rows: int = scan.select(pl.len()).collect().item()
 
     def frames(self, positions: list[int], n_bytes: int) -> Iterator[pl.DataFrame]:
-        step = _rows_in(n_bytes, self.n_rows, self._n_bytes)
+        step = _rows_in(n_bytes, self.n_rows, self.n_bytes)
         for offset in range(0, self.n_rows or 1, step):
             yield self._scan().select(pl.nth(positions)).slice(offset, step).collect()
 
@@ -125,10 +127,10 @@ class _Arrow:
     def __init__(self, file: IO[bytes]) -> None:
         self._batches = ArrowBatches(file)
         self.names = pl.read_ipc_stream(self._batches.schema).columns
-        self.n_rows = self._batches.n_rows
+        self.n_rows, self.n_bytes = self._batches.n_rows, self._batches.n_bytes
 
     def frames(self, positions: list[int], n_bytes: int) -> Iterator[pl.DataFrame]:
-        step = _rows_in(2 * n_bytes, self.n_rows, self._batches.n_bytes)
+        step = _rows_in(2 * n_bytes, self.n_rows, self.n_bytes)
         for frame in map(partial(pl.read_ipc_stream, columns=positions), self._batches.streams(n_bytes)):
             for offset in range(0, frame.height or 1, step):  # a batch may be as long as the file
                 yield frame.slice(offset, step)
@@ -138,13 +140,17 @@ def _rows_in(n_bytes: int, n_rows: int, n_bytes_in_all: int) -> int:
     return max(1, min(n_rows, n_rows * n_bytes // max(n_bytes_in_all, 1)))
 
 
-def _measured(cells: pl.Series) -> pl.Series:
+def _is_coded(cells: pl.Series) -> bool:
+    return isinstance(cells.dtype, pl.Categorical | pl.Enum)
+
+
+def _text_bytes(cells: pl.Series) -> int:
     """One long text, stored once, can stand in every row."""
-    if isinstance(cells.dtype, pl.Categorical | pl.Enum):
-        cells = cells.cast(pl.String)
-    if cells.dtype in (pl.String, pl.Binary):
-        check_unpacked(int(cells.cast(pl.Binary).bin.size().cast(pl.UInt64).sum()))
-    return cells
+    if _is_coded(cells):
+        levels, counts = cells.alias("level").value_counts().get_columns()
+        return int((levels.cast(pl.String).str.len_bytes().cast(pl.UInt64) * counts).sum())
+    is_text = cells.dtype in (pl.String, pl.Binary)
+    return int(cells.cast(pl.Binary).bin.size().cast(pl.UInt64).sum()) if is_text else 0
 
 
 def _plain(name: str, values: pl.Series) -> pl.Series:

@@ -14,8 +14,9 @@ from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable
 from app.tables.shape import kind_of
 from app.tables.table import TableFormat
-from app.tables.wording import counted, quoted
+from app.tables.wording import quoted
 from engine.errors import InputError, Notice
+from engine.explain.spelling import counted
 
 
 class RaggedRow(NamedTuple):
@@ -29,7 +30,7 @@ class Stretch(NamedTuple):
     columns: Sequence[RawColumn]
     lines: pl.Series
     ragged: Sequence[RaggedRow] = ()
-    blank_lines: Sequence[int] = ()  # those with not even a separator
+    blank_lines: Sequence[range] = ()  # those with not even a separator, which are no rows
     is_last: bool = True
 
 
@@ -96,7 +97,7 @@ class Grid:
         repeats, blanks, empties = _Tally(), _Tally(), _Tally()
         held: _Rows | None = None
         ragged: list[RaggedRow] = []
-        blank_lines: list[int] = []
+        blank_lines: list[range] = []
         first_row = 0
         for stretch in self.stretches():
             rows = self._sift(stretch, repeats)
@@ -114,8 +115,9 @@ class Grid:
                 raise _ragged(ragged[0], first_row, rows, self.layout)
             if self.is_for_model and len(rows.columns) > 1:
                 empties.add(rows.lines.filter(rows.is_empty))
-                blanks.add([line for line in blank_lines if line < last_line])
-            blank_lines = [line for line in blank_lines if line > last_line]
+                for gap in blank_lines:
+                    blanks.add(gap if gap.start < last_line else ())
+            blank_lines = [gap for gap in blank_lines if gap.start > last_line]
             if stretch.is_last:
                 notices += repeats.notices("header_repeated", "repeat", "Passed over {} of the header")
                 notices += blanks.notices("blank_lines", "blank line", "Passed over {} with no answer")
@@ -132,11 +134,9 @@ class Grid:
             is_empty &= ~lines.is_in([row.line for row in stretch.ragged])
         unwanted = _header_repeats(columns, len(lines), self.layout)
         repeats.add(lines.filter(unwanted))
-        if len(columns) != 1:  # a blank line is all that a lone column can write for a missing value
-            if not self.is_for_model:
-                unwanted |= is_empty
-            elif stretch.blank_lines:
-                unwanted |= lines.is_in(stretch.blank_lines)
+        # A blank line is all that a lone column can write for a missing value.
+        if len(columns) != 1 and not self.is_for_model:
+            unwanted |= is_empty
         return _Rows(columns, lines, is_empty).filter(~unwanted)
 
     def _end(self, rows: _Rows) -> tuple[int, list[Notice]]:

@@ -11,9 +11,10 @@ from app.tables.dates import looks_like_date
 from app.tables.names import fold_level
 from app.tables.numbers import ZERO_PADDED, looks_like_number
 from app.tables.raw import MARKERS, unread
-from app.tables.wording import counted, listed, quoted
+from app.tables.wording import listed, quoted
 from engine.data.columns import ColumnType
 from engine.errors import Notice
+from engine.explain.spelling import counted
 
 _SAMPLE = 200
 _FEW_WORDS = 5  # more distinct words than this are not slips or markers

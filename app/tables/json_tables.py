@@ -10,20 +10,31 @@ from typing import Any
 import orjson
 import polars as pl
 
-from app.tables.limits import check_cells, check_columns, check_depth, check_nesting, check_rows
+from app.tables.limits import (
+    BYTES_A_CELL,
+    check_cells,
+    check_columns,
+    check_depth,
+    check_growth,
+    check_nesting,
+    check_rows,
+)
 from app.tables.names import tidy, unique_names
 from app.tables.needs import Needs
 from app.tables.raw import NOT_NEEDED, RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
-from app.tables.wording import counted, listed, quoted
+from app.tables.wording import listed, quoted
 from engine.errors import InputError
+from engine.explain.spelling import counted
 
 _FORMS = 'Send {"rows": [{...}]}, [{...}], {"columns": [...], "data": [[...]]} or one object a line.'
 _PARSER_DEPTH = 1024
+_BYTES_AN_EMPTY_ROW = 128
 _LONG_NUMBER = re.compile(rb"(?<![0-9.])[0-9]{19}")
 
 
 def read_json(data: bytes, needs: Needs | None) -> RawTable:
+    _check_empty_rows(data)
     file_format, document = _parse(data, orjson.loads)
     check_nesting(document)
     if needs and needs.id_column is not None and _LONG_NUMBER.search(data):
@@ -69,6 +80,13 @@ def _check_size(n_rows: int, n_columns: int) -> None:
     check_rows(n_rows)
     check_columns(n_columns)
     check_cells(n_rows, n_columns)
+
+
+def _check_empty_rows(data: bytes) -> None:
+    """Before parsing, which makes an object of each. An object that is not empty has a colon."""
+    n_keys = data.count(b":")
+    n_empty = max(data.count(b"{") - n_keys, 0) + data.count(b"[]")
+    check_growth(n_empty * _BYTES_AN_EMPTY_ROW, n_keys * BYTES_A_CELL, "most of its rows are empty")
 
 
 def _parse(data: bytes, loads: Callable[[bytes], Any]) -> tuple[FileFormat, Any]:

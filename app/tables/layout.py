@@ -12,8 +12,9 @@ from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
 from app.tables.raw import MARKERS
 from app.tables.shape import Row, Shape, kind_of
-from app.tables.wording import counted, listed, quoted
+from app.tables.wording import listed, quoted
 from engine.errors import Notice
+from engine.explain.spelling import counted
 
 _TALLEST_HEADER = 4
 _UNLIKELY_RUN = 6  # so many numbers in equal steps are no row of data

@@ -7,6 +7,8 @@ from app.settings import Settings
 from engine.errors import InputError
 
 BYTES_A_CELL = 8
+_MOST_GROWTH = 64
+_FREE_SHARE = 32  # a table under this share of the unpacked limit may grow by any factor
 
 
 @cache
@@ -17,6 +19,14 @@ def limits() -> Settings:
 def check_unpacked(n_bytes: int) -> None:
     if n_bytes > (most := limits().max_unpacked_mb) * 2**20:
         raise _refusal("unpacked", f"Unpacked, the data takes more than {most:,} MB.", "UNPACKED_MB")
+
+
+def check_growth(n_bytes: int, n_content: int, cause: str) -> None:
+    """For what a file states once or leaves out, and memory holds for every cell."""
+    check_unpacked(n_bytes)
+    if n_bytes > max(_MOST_GROWTH * n_content, limits().max_unpacked_mb * 2**20 // _FREE_SHARE):
+        problem = f"The table would take {n_bytes / 2**20:,.0f} MB, far more than the file holds: {cause}."
+        raise _refusal("unpacked", problem, "UNPACKED_MB")
 
 
 def check_rows(n_rows: int) -> None:

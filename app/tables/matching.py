@@ -6,8 +6,9 @@ from app.tables.names import find_column, fitting_names, suggestion, tidy
 from app.tables.needs import Needs
 from app.tables.options import ReadOptions
 from app.tables.raw import RawTable
-from app.tables.wording import counted, listed
+from app.tables.wording import listed
 from engine.errors import InputError, Notice
+from engine.explain.spelling import counted
 
 
 def match_columns(raw: RawTable, options: ReadOptions, needs: Needs) -> list[int]:

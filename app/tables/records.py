@@ -17,6 +17,7 @@ from engine.errors import InputError
 
 _DELIMITERS = "\t;|,"  # the comma last: it is the likeliest to be part of a value
 _LINE = re.compile(rb"[^\r\n]*(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+")
+_LINE_OR_GAP = re.compile(rb"([\r\n]+)|" + _LINE.pattern)
 _DECLARATION = re.compile(rb'"?sep=([^\w\r\n"\x80-\xff])"?[\r\n]', re.IGNORECASE)
 _QUOTED = re.compile(rb'"[^"]*"?')
 _SAMPLE_BYTES = 1 << 20
@@ -48,19 +49,20 @@ def skip_lines(data: bytes, count: int) -> Position:
 
 
 def records(data: bytes, start: Position, delimiter: str) -> Iterator[Record]:
+    """A run of empty lines is one record with no cells."""
     end = start
     pending: list[str] = []
 
     def lines() -> Iterator[str]:
         nonlocal end
-        for match in _LINE.finditer(data, end.offset):
+        for match in _LINE_OR_GAP.finditer(data, end.offset):
             if match.end() - match.start() > _SAMPLE_BYTES and not pending:  # before each cell takes its room
                 check_columns(_QUOTED.sub(b"", match[0]).count(delimiter.encode()))
             try:
                 text = match[0].decode()
             except UnicodeDecodeError as error:
                 raise undecodable("utf-8", f"on line {end.line}") from error
-            end = Position(match.end(), end.line + 1)
+            end = Position(match.end(), end.line + (_count_line_ends(text) if match[1] else 1))
             pending.append(text)
             yield re.sub(r" +(?=[\r\n]*$)", "", text) if delimiter == " " else text
 
@@ -78,6 +80,10 @@ def records(data: bytes, start: Position, delimiter: str) -> Iterator[Record]:
             f"A quote opened on line {start.line} is never closed. Close it, or double it inside quotes."
         )
         raise (CutShortError if end.offset == len(data) else InputError)("unclosed_quote", message) from error
+
+
+def _count_line_ends(gap: str) -> int:
+    return len(gap) - gap.count("\r\n") - gap.count("\r\r\n")
 
 
 def head_rows(data: bytes, start: Position, delimiter: str) -> Iterator[tuple[Row, Record]]:

@@ -15,7 +15,3 @@ def quoted(value: object) -> str:
 def listed(values: Sequence[object], limit: int = 8) -> str:
     shown = ", ".join(quoted(value) for value in values[:limit])
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

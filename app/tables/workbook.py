@@ -15,9 +15,10 @@ from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, filled, without
 from app.tables.shape import HEAD_ROWS, Row
 from app.tables.table import TableFormat
-from app.tables.wording import counted, listed, quoted
+from app.tables.wording import listed, quoted
 from app.tables.workbook_scan import DAMAGED, scan_workbook
 from engine.errors import InputError, Notice
+from engine.explain.spelling import counted
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader

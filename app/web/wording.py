@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from app.tables.wording import counted, quoted
+from app.tables.wording import quoted
+from engine.explain.spelling import counted
 
 ALGORITHMS = {
     "tree": ("Decision tree", "One tree of yes-or-no tests that you can read."),

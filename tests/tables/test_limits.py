@@ -6,12 +6,14 @@ import tracemalloc
 import zipfile
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
 from app.tables.limits import limits
 from engine.errors import InputError
-from tests.tables.helpers import read, workbook, written
+from tests.tables.helpers import read, refusal, send, workbook, written
 
 MB = 2**20
 
@@ -115,3 +117,45 @@ def test_a_workbook_that_understates_its_size(limit):
         archive.writestr("xl/more.xml", b" " * 3 * MB)
         archive.getinfo("xl/more.xml").file_size = 10
     assert code_of_refusal(file.getvalue()) == "too_large_unpacked"
+
+
+def with_change(book, old, new):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as source, zipfile.ZipFile(file, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
+    return file.getvalue()
+
+
+def test_a_workbook_that_would_swell_within_the_default_limit():
+    book = workbook(data=[["a"], *[["word"]] * 1000])
+    assert "claims more" in refusal(read, with_change(book, b'uniqueCount="2"', b'uniqueCount="200000000"'))
+    assert "repeated" in refusal(read, with_change(book, b"word", b"x" * MB))
+    assert "far below" in refusal(read, with_change(book, b'r="A1001"', b'r="GR1048576"'))
+    assert read(with_change(book, b"word", b"x" * 1000)).frame.height == 1000
+
+
+def test_a_dictionary_that_would_swell_within_the_default_limit():
+    table = pa.table({"a": pa.DictionaryArray.from_arrays([0] * 1000, ["x" * MB])})
+    files = [io.BytesIO() for _ in range(3)]
+    pq.write_table(table, files[0])
+    pq.write_table(table, files[1], store_schema=False)
+    with pa.ipc.new_file(files[2], table.schema) as writer:
+        writer.write_table(table)
+    assert all("repeated" in refusal(read, file.getvalue()) for file in files)
+
+
+@pytest.mark.parametrize("row", ["{}", "{ }", "[]"])
+def test_millions_of_empty_json_rows_are_not_parsed(row):
+    code, peak = peak_while_refusing(f"[{f'{row},' * 3_000_000}{row}]".encode())
+    assert (code, peak < 50 * MB) == ("too_large_unpacked", True)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
+def test_millions_of_blank_lines_are_counted_and_make_no_rows(line_end):
+    content = f"a,b{line_end}1,2{line_end * (MB + 1)}3,4{line_end * MB}"
+    table = send(read(content), content)
+    assert table.frame.rows() == [(1, 2), (3, 4)]
+    assert [notice.message for notice in table.warnings] == [
+        f"Passed over {MB:,} blank lines with no answer, from line 3."
+    ]
