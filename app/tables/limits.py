@@ -23,10 +23,10 @@ def check_unpacked(n_bytes: int) -> None:
 
 def check_growth(n_bytes: int, n_content: int, cause: str) -> None:
     """For what a file states once or leaves out, and memory holds for every cell."""
-    check_unpacked(n_bytes)
     if n_bytes > max(_MOST_GROWTH * n_content, limits().max_unpacked_mb * 2**20 // _FREE_SHARE):
         problem = f"The table would take {n_bytes / 2**20:,.0f} MB, far more than the file holds: {cause}."
         raise _refusal("unpacked", problem, "UNPACKED_MB")
+    check_unpacked(n_bytes)
 
 
 def check_rows(n_rows: int) -> None:
