@@ -8,7 +8,7 @@ from engine.errors import InputError
 
 BYTES_A_CELL = 8
 _MOST_GROWTH = 64
-_FREE_SHARE = 32  # a table under this share of the unpacked limit may grow by any factor
+_FREE_SHARE = 128  # a table under this share of the unpacked limit may grow by any factor
 
 
 @cache
