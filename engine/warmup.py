@@ -24,7 +24,8 @@ def warm_up() -> None:
     )
     run_experiment(amounts, "tree", {"criterion": "absolute_error"})
     run_experiment(classes, "logistic", {})
-    run_experiment(classes, "gradient_boosting", {"max_iter": 1})
+    for most_leaves in (2, None):
+        run_experiment(classes, "gradient_boosting", {"max_iter": 1, "max_leaf_nodes": most_leaves})
     for outcome in (
         run_experiment(classes, "id3", {}, holdout=Holdout(), cv=folds, candidates=candidates),
         run_experiment(amounts, "random_forest", {"n_estimators": 2}, cv=folds, candidates=candidates),

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    Discriminator,
     Field,
+    Tag,
     TypeAdapter,
     ValidationInfo,
     WithJsonSchema,
@@ -89,6 +91,13 @@ class ThresholdOptions(Body):
     )
 
 
+# Told apart first, so that a fault is reported against the form that was meant.
+Threshold = Annotated[
+    Annotated[float, Field(ge=0, le=1), Tag("number")] | Annotated[ThresholdOptions, Tag("goal")],
+    Discriminator(lambda given: "goal" if isinstance(given, dict | ThresholdOptions) else "number"),
+]
+
+
 class ModelRequest(Body):
     dataset_id: Key = Field(description="A dataset's id, or a name for the newest dataset of that name.")
     target: str = Field(description="The column to predict.")
@@ -106,7 +115,7 @@ class ModelRequest(Body):
     )
     holdout: HoldoutOptions | None = Field(default=HoldoutOptions(), description="null trains on every row.")
     cv: CrossValidationOptions | None = Field(default=None, description="Runs on the training part.")
-    threshold: Annotated[float, Field(ge=0, le=1)] | ThresholdOptions | None = Field(
+    threshold: Threshold | None = Field(
         default=None, description="Of two classes, the second is predicted from this probability up."
     )
 

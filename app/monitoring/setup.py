@@ -5,8 +5,8 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,20 +36,30 @@ def monitoring(settings: Settings) -> Iterator[dict[str, Any]]:
 def add_monitoring(app: "FastAPI") -> None:
     """Call last, so that refused requests are counted too."""
     # The server starts its workers before it spends a second on importing FastAPI.
+    from fastapi import APIRouter
+
     from app.monitoring import routes
     from app.monitoring.metrics import Metrics
     from app.monitoring.middleware import Monitor
-    from app.predictions.observe import observers
     from app.protocols.errors import ProtocolErrors
 
     capture_stray_output()
     resources = app.state.resources
     app.state.metrics = Metrics(resources.database, _shared_folder())
-    observers.append(app.state.metrics.count_rows)
     app.include_router(routes.router)
+    app.include_router(APIRouter(lifespan=_counting_rows))
     # `add_middleware` would put these inside the layer that answers a failure with a 500.
     stack = ProtocolErrors(app.build_middleware_stack())
     app.middleware_stack = Monitor(stack, app.state.metrics, resources.settings.log_level)
+
+
+@asynccontextmanager
+async def _counting_rows(app: "FastAPI") -> AsyncIterator[None]:
+    from app.predictions.observe import observers
+
+    observers.append(app.state.metrics.count_rows)
+    yield
+    observers.remove(app.state.metrics.count_rows)
 
 
 def _shared_folder() -> Path | None:

@@ -1,13 +1,13 @@
 """The same jobs through HTTP, the client, the command and the pages, on one server.
 
-Each model is a forest of 20 trees. The command's times include starting Python.
+The model that is shown, asked and exported is a forest of 20 trees. The command's times include starting Python.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +21,15 @@ from benchmarks.timing import duration, heading, peak_growth, race, row
 from engine import DecisionTreeClassifier
 from engine.model.format import dumps
 
-SHAPES = ["small", "usual", "tenfold", "wide"]
-INTERFACES = ["HTTP", "client", "command", "pages"]
+SHAPES = ["small", "usual", "tenfold", "wide", "many"]  # the last is of models
+INTERFACES = ["http", "client", "command", "pages"]
 N_MODELS = 10_000
 PARAMS = {"n_estimators": 20}
-Job = tuple[str, list[Callable[[], Any] | None]]  # by interface
 
 
 class Callers:
-    def __init__(self, url: str, folder: Path) -> None:
-        self.folder, self._url = folder, url
+    def __init__(self, url: str, folder: Path, server: psutil.Process) -> None:
+        self.folder, self._url, self._server = folder, url, server
         self.client = Client(url, on_warning=lambda _: None)
         self._http = httpx.Client(base_url=url, timeout=600, trust_env=False, follow_redirects=True)
 
@@ -47,10 +46,15 @@ class Callers:
         )
         return lambda: subprocess.run(line, env=variables, check=True, capture_output=True)
 
+    def time_job(self, name: str, **calls: Callable[[], Any]) -> None:
+        peak = peak_growth(calls["http"], [self._server, *self._server.children(recursive=True)])
+        times = {interface: duration(timed) for interface, timed in race(1, **calls).items()}
+        row(name, *(times.get(interface, "") for interface in INTERFACES), f"{peak / 2**20:.0f}")
 
-def jobs_on(shape: str, callers: Callers) -> Iterator[Job]:
+
+def time_jobs(shape: str, callers: Callers) -> None:
     table, client, out = shapes.SHAPES[shape](shape), callers.client, callers.folder / "out"
-    get, post, command = callers.get, callers.post, callers.command
+    get, post, command, time_job = callers.get, callers.post, callers.command, callers.time_job
     labelled, rows, one = (callers.folder / f"{name}.csv" for name in (shape, "rows", "one"))
     table.frame.with_columns(y=table.target).write_csv(labelled)
     table.frame.write_csv(rows)
@@ -61,133 +65,103 @@ def jobs_on(shape: str, callers: Callers) -> Iterator[Job]:
     client.train(dataset, "y", **options)
     api, page = f"/v1/models/{shape}", f"/models/{shape}"
 
-    yield (
+    on_rows, stored = {"dataset_id": dataset.id, "target": "y"}, ("--dataset", dataset.id, "-t", "y")
+    form, form_page = {"target": table.frame.width, "holding_out": "on"}, f"/datasets/{dataset.id}/train"
+    cells = {f"cell.{place}": value for place, value in enumerate(first[0].values())}
+    time_job(
         "upload",
-        [
-            post("/v1/datasets", content=csv),
-            lambda: client.upload(labelled),
-            command("upload", labelled),
-            post("/datasets", files={"file": ("table.csv", csv)}),
-        ],
+        http=post("/v1/datasets", content=csv),
+        client=lambda: client.upload(labelled),
+        command=command("upload", labelled),
+        pages=post("/datasets", files={"file": ("table.csv", csv)}),
     )
-    yield (
-        "train",
-        [
-            post("/v1/models?wait=600", json={"dataset_id": dataset.id, "target": "y", **options}),
-            lambda: client.train(dataset, "y", **options),
-            command(
-                "train", "--dataset", dataset.id, "-t", "y", "-a", "random_forest", "-p", "n_estimators=20"
-            ),
-            None,
-        ],
+    time_job(
+        "train a tree",
+        http=post("/v1/models?wait=600", json=on_rows),
+        client=lambda: client.train(dataset, "y"),
+        command=command("train", *stored),
+        pages=post(form_page, data=form),
     )
-    yield (
+    time_job(
         "search",
-        [
-            post(
-                "/v1/searches?wait=600",
-                json={"dataset_id": dataset.id, "target": "y", "space": {"max_depth": [3, 6]}},
-            ),
-            lambda: client.search(dataset, "y", {"max_depth": [3, 6]}),
-            command("search", "--dataset", dataset.id, "-t", "y", "-s", "max_depth=3,6"),
-            None,
-        ],
+        http=post("/v1/searches?wait=600", json=on_rows | {"space": {"max_depth": [3, 6]}}),
+        client=lambda: client.search(dataset, "y", {"max_depth": [3, 6]}),
+        command=command("search", *stored, "-s", "max_depth=3,6"),
+        pages=post(form_page, data=form | {"searching": "on", "space.tree.max_depth": "3, 6"}),
     )
-    yield "show", [get(api), lambda: client.get_model(shape), command("show", shape), get(page)]
-    yield (
+    time_job(
+        "show",
+        http=get(api),
+        client=lambda: client.get_model(shape),
+        command=command("show", shape),
+        pages=get(page),
+    )
+    time_job(
         "predict a row",
-        [
-            post(f"{api}/predict", json=first),
-            lambda: client.predict(shape, first),
-            command("predict", shape, one),
-            None,
-        ],
+        http=post(f"{api}/predict", json=first),
+        client=lambda: client.predict(shape, first),
+        command=command("predict", shape, one),
     )
-    yield (
+    time_job(
         "predict the table",
-        [
-            post(f"{api}/predict", content=rows.read_bytes(), headers={"Accept": "text/csv"}),
-            lambda: client.predict(shape, table.frame),
-            command("predict", shape, rows, "-o", f"{out}.csv"),
-            None,
-        ],
+        http=post(f"{api}/predict", content=rows.read_bytes(), headers={"Accept": "text/csv"}),
+        client=lambda: client.predict(shape, table.frame),
+        command=command("predict", shape, rows, "-o", f"{out}.csv"),
     )
-    yield (
+    time_job(
         "explain a row",
-        [
-            post(f"{api}/explain", json=first),
-            lambda: client.explain(shape, first),
-            command("explain", shape, one),
-            None,
-        ],
+        http=post(f"{api}/explain", json=first),
+        client=lambda: client.explain(shape, first),
+        command=command("explain", shape, one),
+        pages=post(f"{page}/explain", data=cells),
     )
-    yield (
+    time_job(
         "permutation importance",
-        [
-            get(f"{api}/importance?method=permutation&wait=600"),
-            lambda: client.importances(shape, "permutation"),
-            command("importance", shape, "--method", "permutation"),
-            None,
-        ],
+        http=get(f"{api}/importance?method=permutation&wait=600"),
+        client=lambda: client.importances(shape, "permutation"),
+        command=command("importance", shape, "--method", "permutation"),
+        pages=get(f"{page}/importance?method=permutation"),
     )
-    yield (
+    time_job(
         "draw",
-        [
-            get(f"{api}/tree?format=svg&max_depth=4"),
-            lambda: client.draw(shape, f"{out}.svg", max_depth=4),
-            command("draw", shape, f"{out}.svg", "--depth", 4),
-            None,
-        ],
+        http=get(f"{api}/tree?format=svg&max_depth=4"),
+        client=lambda: client.draw(shape, f"{out}.svg", max_depth=4),
+        command=command("draw", shape, f"{out}.svg", "--depth", 4),
     )
-    yield (
+    time_job(
         "export to ONNX",
-        [
-            get(f"{api}/export?format=onnx"),
-            lambda: client.export_model(shape, f"{out}.onnx"),
-            command("export", shape, f"{out}.onnx"),
-            None,
-        ],
+        http=get(f"{api}/export?format=onnx"),
+        client=lambda: client.export_model(shape, f"{out}.onnx"),
+        command=command("export", shape, f"{out}.onnx"),
     )
 
 
-def jobs_among_many(callers: Callers) -> Iterator[Job]:
+def time_lists(callers: Callers) -> None:
     file = dumps(DecisionTreeClassifier().fit([[0], [1]], [0, 1]).model_)
     for count in range(N_MODELS):
         callers.post(f"/v1/models/import?name=many-{count // 10}", content=file)()
-    get, client = callers.get, callers.client
-    yield (
+    get, client, last = callers.get, callers.client, N_MODELS - 100
+    callers.time_job(
         "list the first 100",
-        [get("/v1/models"), lambda: client.models(limit=100), callers.command("list"), get("/models")],
+        http=get("/v1/models"),
+        client=lambda: client.models(limit=100),
+        command=callers.command("list"),
+        pages=get("/models"),
     )
-    yield (
+    callers.time_job(
         "list the last 100",
-        [
-            get(f"/v1/models?offset={N_MODELS - 100}"),
-            lambda: client.models(limit=100, offset=N_MODELS - 100),
-            None,
-            None,
-        ],
+        http=get(f"/v1/models?offset={last}"),
+        client=lambda: client.models(limit=100, offset=last),
     )
-    yield "list all", [get(f"/v1/models?limit={N_MODELS}"), client.models, None, None]
-
-
-def time_jobs(title: str, jobs: Iterator[Job], server: psutil.Process) -> None:
-    heading(title, *INTERFACES, "server's peak extra MB")
-    for name, calls in jobs:
-        offered = {interface: call for interface, call in zip(INTERFACES, calls, strict=True) if call}
-        peak = peak_growth(offered["HTTP"], [server, *server.children(recursive=True)])
-        times = race(1, **offered)
-        row(
-            name,
-            *(duration(times[each]) if each in times else "" for each in INTERFACES),
-            f"{peak / 2**20:.0f}",
-        )
+    callers.time_job("list all", http=get(f"/v1/models?limit={N_MODELS}"), client=client.models)
 
 
 def measure(chosen_shapes: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder, serve(Path(folder)) as (url, server):
-        callers = Callers(url, Path(folder))
+        callers = Callers(url, Path(folder), server)
         for shape in chosen_shapes:
-            time_jobs(shape, jobs_on(shape, callers), server)
-        if chosen_shapes == SHAPES:
-            time_jobs(f"{N_MODELS:,} models", jobs_among_many(callers), server)
+            heading(shape, *INTERFACES, "server's peak extra MB")
+            if shape == "many":
+                time_lists(callers)
+            else:
+                time_jobs(shape, callers)

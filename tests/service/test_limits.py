@@ -109,7 +109,7 @@ def test_a_space_of_many_long_ranges_is_refused_before_it_is_spelt_out(limited):
 
 
 def test_a_flood_of_faults_is_counted_rather_than_described(limited):
-    reply = limited.post("/v1/models", json=REQUEST | {"features": [1] * 100_000})
+    reply = limited.post("/v1/models", json=REQUEST | {"threshold": {"costs": [["a"] * 100_000]}})
     assert "100,000 values" in refusal(422, reply)["detail"]
 
 

@@ -151,7 +151,6 @@ def test_counts_add_up_over_both_processes_and_outlive_one(server):
 
 def test_a_failure_has_an_id_a_count_and_its_protocols_shape(database, monkeypatch, capfd):
     monkeypatch.setattr("app.monitoring.setup.capture_stray_output", lambda: None)
-    monkeypatch.setattr("app.predictions.observe.observers", [])
     app = FastAPI()
     app.state.resources = SimpleNamespace(database=database, settings=Settings(log_level="error"))
     app.get("/v2/{divisor}")(lambda divisor: 1 / int(divisor))

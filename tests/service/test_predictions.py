@@ -17,6 +17,7 @@ from app.models.service import delete_model, set_alias
 from app.predictions import cache as caching
 from app.predictions.cache import ModelCache
 from app.storage.database import Database
+from tests.databases import database_url
 from tests.service.server import FLOWER, IRIS, eventually, expect, refusal, serving, warning_codes
 
 TABLE = pd.read_csv(IRIS)
@@ -183,7 +184,7 @@ def test_the_cache_needs_no_database_keeps_to_its_budget_and_drops_the_deleted(t
         for name in "abcc":
             server.api.train(dataset, "species", name=name)
 
-    with closing(Database(f"sqlite:///{tmp_path}/namu.db")) as database:
+    with closing(Database(database_url(tmp_path))) as database:
         size = ModelCache(database, budget_bytes=1).get("a").n_bytes
         cache = ModelCache(database, budget_bytes=2 * size)
         first = cache.get("a")
