@@ -1,6 +1,6 @@
 """The same jobs through HTTP, the client, the command and the pages, on one server.
 
-The model that is shown, asked and exported is a forest of 20 trees. The command's times include starting Python.
+The model that is shown, asked and exported is a forest of 20 trees. A command's time includes its start.
 """
 
 import os

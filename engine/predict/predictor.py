@@ -18,7 +18,7 @@ from engine.threads import run_each, thread_count
 # Enough rows to repay fetching each tree into the cache, and few enough to stay there themselves.
 _CHUNK_ROWS = 32_768
 _CHUNK_CELLS = 2**20
-_ROWS_NEVER_CHUNKED = 16
+_ROWS_NEVER_CHUNKED = 32
 _VISITS_WORTH_A_THREAD = 20_000
 
 

@@ -1,8 +1,8 @@
-"""Sending rows down trees.
+"""Sending rows down trees, in the one of three ways that suits. None has a branch to guess.
 
-A block of rows steps through one tree together, so the processor overlaps their cache misses and
-has no branch to guess. A few rows go one at a time, through a block of trees together. Each node is
-packed into 16 bytes, next to its siblings.
+A block of rows steps through one tree together, so the processor overlaps their cache misses. A few
+rows go one at a time, through a block of trees together. And among many small trees it is quicker to
+put every test to every row, a vector of rows at a time.
 """
 
 from typing import Any
@@ -10,26 +10,27 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Ints, Records
-from engine.kernel import allocating_kernel, inlined, int64, kernel, uint32, uint64
+from engine.kernel import allocating_kernel, inlined, int64, uint32, uint64
 from engine.model.trees import Trees
-
-# A branch holds its threshold, its first child, and `feature << 5 | flags`. A leaf holds its first
-# output, that output's column, and `how many more outputs << 5`. `mask` overlays `number`.
-_NODE = np.dtype(
-    {
-        "names": ["number", "mask", "link", "test"],
-        "formats": ["f8", "u8", "u4", "u4"],
-        "offsets": [0, 0, 8, 12],
-    }
+from engine.predict.packing import (
+    BY_LIST,
+    BY_MASK,
+    BY_MASK_BIT,
+    FLAG_BITS,
+    MASK_LEVELS,
+    MISSING_SECOND,
+    MISSING_SECOND_BIT,
+    NODE,
+    pack,
 )
-_MISSING_SECOND_BIT, _BY_MASK_BIT, _FLAG_BITS = 2, 3, 5
-_FIRST_IS_LEAF, _SECOND_IS_LEAF, _BY_LIST = 1, 2, 16
-_MISSING_SECOND, _BY_MASK = 1 << _MISSING_SECOND_BIT, 1 << _BY_MASK_BIT
-_MASK_LEVELS = 63  # a mask's last bit is the missing value's
+
 _BLOCK = 256
-_FEW_ROWS = 8
+_FEW_ROWS = 32
+_SWEPT_ROWS = 128
+_MOST_NODES_SWEPT = 127  # in a tree, on average
 
 _EVERY_ROW = np.empty((0, 0), np.uint8)
+_NO_LEAVES = np.empty((0, 0), np.uint32)
 EVERY_TREE = slice(None)
 
 
@@ -50,8 +51,9 @@ class Router:
             trees.level_codes,
             trees.level_children,
         )
-        self._nodes = np.empty(len(trees.n_children), _NODE)
-        _pack(self._nodes, trees.first_child, trees.feature, trees.threshold, self._lists, self._outputs)
+        self._are_small = len(trees.n_children) <= _MOST_NODES_SWEPT * len(trees)
+        self._nodes = np.empty(len(trees.n_children), NODE)
+        pack(self._nodes, trees.first_child, trees.feature, trees.threshold, self._lists, self._outputs)
 
     def leaves(self, values: Floats) -> Ints:
         """(trees, rows): the node where each row ends."""
@@ -66,40 +68,14 @@ class Router:
 
         With `left_out`, (trees, rows) as little-endian bits, a tree sees only the rows marked for it.
         """
-        self._walk(self._roots[trees], values, left_out, np.empty((0, 0), np.uint32), sums)
+        roots, (n_rows, n_features) = self._roots[trees], values.shape
+        if self._are_small and n_rows >= _FEW_ROWS and 2 * len(roots) > n_features and not len(left_out):
+            _sweep(self._nodes, roots, self._lists, self._outputs, values, sums)
+        else:
+            self._walk(roots, values, left_out, _NO_LEAVES, sums)
 
     def _walk(self, roots: Ints, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
         walk(self._nodes, roots, self._lists, self._outputs, values, left_out, leaves, sums)
-
-
-@kernel
-def _pack(
-    nodes: Records, first_child: Ints, feature: Ints, threshold: Floats, lists: Any, outputs: Any
-) -> None:
-    n_children, missing_child, level_offsets, level_codes, level_children = lists
-    output_offsets, columns, amounts = outputs
-    for index in range(len(nodes)):
-        node = nodes[index]
-        if n_children[index] == 0:
-            first = output_offsets[index]
-            node.number, node.link = amounts[first], columns[first]
-            node.test = (output_offsets[index + 1] - first - 1) << _FLAG_BITS
-            continue
-        child = first_child[index]
-        flags = _FIRST_IS_LEAF * (n_children[child] == 0) + _SECOND_IS_LEAF * (n_children[child + 1] == 0)
-        start, stop = level_offsets[index], level_offsets[index + 1]
-        if start == stop:
-            node.number = threshold[index]
-            flags += _MISSING_SECOND * missing_child[index]
-        elif n_children[index] == 2 and level_codes[stop - 1] < _MASK_LEVELS:
-            mask = -missing_child[index]  # all ones or all zeros: unlisted levels follow missing values
-            for listed in range(start, stop):
-                mask ^= int64(level_children[listed] != missing_child[index]) << level_codes[listed]
-            node.mask = mask
-            flags += _BY_MASK
-        else:
-            flags += _BY_LIST
-        node.link, node.test = child, feature[index] << _FLAG_BITS | flags
 
 
 @allocating_kernel
@@ -146,6 +122,50 @@ def walk(
                     leaves[tree, start + row] = at[row]
 
 
+@allocating_kernel
+def _sweep(nodes: Records, roots: Ints, lists: Any, outputs: Any, values: Floats, sums: Floats) -> None:
+    """Takes each tree's branches in order, and moves on the rows that are at that branch."""
+    n_children = lists[0]
+    columns, at = np.zeros((values.shape[1], _SWEPT_ROWS)), np.empty(_SWEPT_ROWS, np.int64)
+    for start in range(0, len(values), _SWEPT_ROWS):
+        block, block_sums = values[start : start + _SWEPT_ROWS], sums[start:]
+        for row in range(len(block)):
+            for feature in range(len(columns)):
+                columns[feature, row] = block[row, feature]
+        for root in roots:
+            at[:] = root
+            index, stop = root, root + 1
+            while index < stop:
+                if n_children[index]:
+                    stop += n_children[index]
+                    _pass_on(nodes[index], index, lists, columns, at)
+                index += 1
+            for row in range(len(block)):
+                _add_leaf(nodes, outputs, uint64(at[row]), block_sums[row])
+
+
+@inlined
+def _pass_on(node: Records, index: int, lists: Any, columns: Floats, at: Ints) -> None:
+    column, first, threshold, mask = columns[node.test >> FLAG_BITS], int64(node.link), node.number, node.mask
+    if node.test & BY_LIST:
+        for row in range(_SWEPT_ROWS):
+            if at[row] == index:
+                at[row] = first + _listed_child(lists, index, column[row])
+    elif node.test & BY_MASK:
+        for row in range(_SWEPT_ROWS):
+            code = column[row] if column[row] < MASK_LEVELS else MASK_LEVELS
+            bit = np.float64(code + 2.0**52).view(np.uint64) & uint64(63)  # a cast would not be vectorised
+            at[row] = first + int64(mask >> bit & uint64(1)) if at[row] == index else at[row]
+    elif node.test & MISSING_SECOND:
+        for row in range(_SWEPT_ROWS):
+            child = first if column[row] <= threshold else first + 1
+            at[row] = child if at[row] == index else at[row]
+    else:
+        for row in range(_SWEPT_ROWS):
+            child = first + 1 if column[row] > threshold else first
+            at[row] = child if at[row] == index else at[row]
+
+
 @inlined
 def _walk_across_trees(
     nodes: Records,
@@ -189,15 +209,15 @@ def _step(
         row = moving[position]
         node = nodes[at[row]]
         test = uint64(node.test)
-        value = block[uint32(0) if one_row else row, test >> uint64(_FLAG_BITS)]
+        value = block[uint32(0) if one_row else row, test >> uint64(FLAG_BITS)]
         child = uint64(value > node.number)
         if gaps:
-            child |= uint64(value != value) & test >> uint64(_MISSING_SECOND_BIT)
+            child |= uint64(value != value) & test >> uint64(MISSING_SECOND_BIT)
         if on_levels:
-            bit = uint64(int64(value if value < _MASK_LEVELS else _MASK_LEVELS)) & uint64(63)
-            by_mask = test >> uint64(_BY_MASK_BIT) & uint64(1)
+            bit = uint64(int64(value if value < MASK_LEVELS else MASK_LEVELS)) & uint64(63)
+            by_mask = test >> uint64(BY_MASK_BIT) & uint64(1)
             child ^= (child ^ node.mask >> bit) & by_mask
-            if test & uint64(_BY_LIST):
+            if test & uint64(BY_LIST):
                 reached = node.link + _listed_child(lists, at[row], value)
                 at[row], moving[kept] = reached, row
                 kept += uint64(lists[0][reached] != 0)

@@ -17,6 +17,7 @@ FEW_LEVELS = 8  # up to here, every subset is tried wherever ordering by mean mi
 CLASSES_TO_ORDER_BY = 8
 SMOOTHING = 2.0  # observations at the node's mean, added to each of many levels
 MIN_SUPPORT = 2.0  # observations without which one of many levels goes with the missing values
+_LEVELS_SORTED_BY_COUNTING = 512  # comparing every pair is vectorised, and has no branch to guess
 _SPARSE_SUPPORT = 10.0
 _MEDIAN_ROWS = 1000  # medians are tallied row by row, so every subset is affordable only in small nodes
 
@@ -57,7 +58,7 @@ def arrange(
 ) -> int:
     """Turns each of `lines` into one run or more. Returns how many, or -1 if the arrays are too short."""
     rule = rules[0]
-    groups, order, class_weights = scratch
+    groups, order, keys, class_weights = scratch
     n_runs, end = 0, int64(lines[-1].stop)
     for index in range(len(lines)):
         line = lines[index]
@@ -102,9 +103,7 @@ def arrange(
             n_runs += 1
             continue
 
-        exhaustive = (
-            len(levels) <= FEW_LEVELS and not rule.random_cuts and _order_may_miss(rule, node, levels)
-        )
+        exhaustive = len(levels) <= FEW_LEVELS and rule.every_subset and _order_may_miss(rule, node, levels)
         by_class = node.n_classes > 2 and not exhaustive and not rule.random_cuts
         n_orders = min(node.n_classes, CLASSES_TO_ORDER_BY) if by_class else 1
         if exhaustive:
@@ -129,7 +128,7 @@ def arrange(
                     _key_by_mean(
                         entries, levels, slot, rows if rule.tally == MEDIANS else rows[:0], smoothing
                     )
-                _sort_by_key(levels, order)
+                _sort_by_key(levels, keys[: len(levels)], order)
             run = runs[n_runs]
             n_runs += 1
             _set(run, line, end, end + stop - start, handicap)
@@ -274,19 +273,24 @@ def _key_at_random(levels: Records, fraction: float) -> None:
 
 
 @inlined
-def _sort_by_key(levels: Records, order: Any) -> None:
-    """Shell's sort, since a kernel cannot allocate. Equal keys keep the order of their codes."""
+def _sort_by_key(levels: Records, keys: Any, order: Any) -> None:
+    """Equal keys keep the order of their codes. A kernel cannot allocate, and so cannot call a sort."""
     for index in range(len(levels)):
-        order[index] = index
+        bits = np.float64(levels[index].key + 0.0).view(np.int64)
+        keys[index], order[index] = bits ^ (bits >> 63 & 2**63 - 1), index  # in the order of the floats
+    if len(levels) <= _LEVELS_SORTED_BY_COUNTING:
+        for index in range(len(keys)):
+            key, place = keys[index], 0
+            for other in range(len(keys)):
+                place += keys[other] < key + (other < index)
+            order[place] = index
+        return
     gap = len(levels)
-    while gap > 1:
+    while gap > 1:  # Shell's sort
         gap = max(gap * 5 // 11, 1)
         for index in range(gap, len(levels)):
             moving, place = order[index], index
-            while place >= gap and (levels[order[place - gap]].key, order[place - gap]) > (
-                levels[moving].key,
-                moving,
-            ):
+            while place >= gap and (keys[order[place - gap]], order[place - gap]) > (keys[moving], moving):
                 order[place] = order[place - gap]
                 place -= gap
             order[place] = moving

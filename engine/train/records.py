@@ -25,6 +25,7 @@ RULES = record(
     weights_repeat="?",  # whether a weight of 2 is two observations, or one that matters more
     by_entropy="?",
     random_cuts="?",
+    every_subset="?",  # of a few levels, where their order might miss the best
     multiway="?",
     monotonic="?",
     whole_weights="?",

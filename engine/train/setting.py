@@ -161,6 +161,7 @@ def _rules(
         "weights_repeat": repeat,
         "by_entropy": criterion.name == "entropy",
         "random_cuts": params.splitter == "random",
+        "every_subset": params.splitter != "random",
         "multiway": params.splitter == "multiway",
         "monotonic": monotonic,
         "whole_weights": whole,

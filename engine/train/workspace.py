@@ -23,7 +23,7 @@ class Workspace:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.for_arrange = (np.empty(size, GROUP), np.empty(size, np.int64), np.empty(size))
+        self.for_arrange = (np.empty(size, GROUP), *np.empty((2, size), np.int64), np.empty(size))
         self.for_tally, self.for_medians = np.empty((2, size)), np.empty((2, size), np.int64)
         # A block ends with the contest that fills it, which is one large node's trial or a small node's all.
         self.lines = np.empty(BLOCK_SIZE + CONTEST_CELLS, RUN)

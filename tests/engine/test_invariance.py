@@ -185,3 +185,20 @@ def test_a_leaf_limit_that_is_never_reached_changes_nothing(seed):
     examples = mixed_examples(seed, 12, "gini")
     examples = replace(examples, weights=np.random.default_rng(seed).choice([1e-12, 1, 1e12], 12))
     assert_same_splits(trained(examples).trees, trained(examples, max_leaf_nodes=50).trees)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_each_way_of_routing_gives_the_same_bits(criterion):
+    rng = np.random.default_rng(0)
+    frame = mixed_frame(rng, 3000).with_columns(many=rng.integers(150, size=3000).astype(str))
+    target = noisy_target(rng, frame, criterion, 3) + frame["many"].cast(int).to_numpy() % 2
+    examples = Examples.from_frame(frame, target, task_of(criterion))
+    predictor = Predictor(trained(examples, "random_forest", n_estimators=20, max_depth=5))
+    values = examples.values[:300].copy()
+    values[rng.random(values.shape) < 0.1] = np.nan
+    trees = predictor.model.trees
+    assert trees.level_codes.max() > 63
+    walked = sum(trees.outcomes.outputs()[leaves] for leaves in predictor.leaves(values)) / 20
+    swept, across = predictor.outputs(values), [predictor.outputs(row[None])[0] for row in values]
+    np.testing.assert_array_equal(swept, across)
+    np.testing.assert_array_equal(swept.reshape(walked.shape), walked)

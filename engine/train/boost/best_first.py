@@ -15,6 +15,7 @@ from engine.train.boost.records import LISTED
 from engine.train.records import TIE
 
 FEATURES_A_CONTEST = 128
+_DISPLACED = 4  # how many turns a split's descendants are expected to take from the splits after it
 N_NODES, N_FREE, N_SEEN, N_WAITING = range(4)
 
 
@@ -83,7 +84,7 @@ def next_to_split(state: Buds, n_trees: int, wanted: Ints) -> int:
     for tree in range(n_trees):
         # Equal gains go to the node that best-first growth would have made first.
         waiting = [(-buds[tree].gain, int64(0), int64(tree))]
-        turn, displaced = 0, 0.0
+        turn, displaced = 0, 0
         while waiting and turn < limits.max_splits:
             loss, _, node = heapq.heappop(waiting)
             if loss == 0:
@@ -95,7 +96,7 @@ def next_to_split(state: Buds, n_trees: int, wanted: Ints) -> int:
             if not buds[node].first_child and turn + displaced < limits.max_splits:
                 wanted[n_wanted] = node
                 n_wanted += 1
-                displaced += limits.caution
+                displaced += _DISPLACED
             turn += 1
     for node in range(len(buds)):
         if buds[node].turn < 0 <= buds[node].slot:  # what becomes known can only put a turn off

@@ -20,7 +20,7 @@ from engine.train.setting import check_counts, row_count, weighted_rows
 from engine.train.workspace import borrow_workspace
 
 _ROWS_FOR_EARLY_STOPPING = 10_000
-_ROWS_OF_THE_TRAINING_CURVE = 5_000
+_ROWS_OF_THE_TRAINING_CURVE = 2_000
 
 
 def fit_boosted(

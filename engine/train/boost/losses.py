@@ -8,12 +8,12 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
+from engine.kernel import kernel
 from engine.model.model import Link
 from engine.params import BoostingParams
 from engine.train.criteria import x_log_x
 
 _LEAST_SHARE = 1e-15  # of a class that no training row has
-_LARGEST_EXPONENT = 300.0
 
 
 class Loss:
@@ -102,11 +102,9 @@ class TwoClasses(Loss):
         return np.diff(_log_shares(self.target, self.weights, 2))
 
     def slopes(self, scores: Floats, residuals: Floats, curvatures: Floats) -> None:
-        odds = np.exp(np.minimum(scores, _LARGEST_EXPONENT, out=residuals), residuals)
-        first = np.reciprocal(np.add(odds, 1, curvatures), curvatures)
-        second = np.multiply(odds, first, residuals)
-        curvatures *= second
-        np.subtract(self.target, second, residuals)
+        with np.errstate(over="ignore"):
+            np.exp(scores, residuals)
+        _from_odds(self.target, residuals[0], curvatures[0])
 
     def _by_row(self, scores: Floats) -> Floats:
         against = scores[0] * (1 - 2 * self.target)
@@ -155,3 +153,11 @@ def loss_of(params: BoostingParams, n_classes: int, target: Floats, weights: Flo
 def _log_shares(codes: Floats, weights: Floats | None, n_classes: int) -> Floats:
     totals = np.bincount(codes.astype(np.intp), weights, n_classes)
     return np.asarray(np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE)))
+
+
+@kernel
+def _from_odds(target: Floats, residuals: Floats, curvatures: Floats) -> None:
+    """`residuals` come in holding the second class's odds. NumPy would take five passes."""
+    for row in range(len(target)):
+        first = 1 / (1 + residuals[row])
+        residuals[row], curvatures[row] = target[row] - 1 + first, first * (1 - first)

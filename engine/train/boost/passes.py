@@ -14,7 +14,7 @@ from engine.kernel import inlined, int64, kernel, uint64
 from engine.train.boost.records import MERGE, PLANT, SETTLE, SPLIT_ROWS, Rows
 
 _LINE = 16  # counters that different threads write lie in cache lines apart
-_ISSUED, _KIND, _FIRST_JOB, _FIRST_TICKET, DISMISSED, COUNT_BITS = range(6)
+_ISSUED, _KIND, _FIRST_JOB, _FIRST_TICKET, DISMISSED, COUNT_BITS, _LEFT = range(7)
 _DONE, _LANES = _LINE, 2 * _LINE
 _PATIENCE = 100_000 if HAS_PAUSE else 4_000_000  # looks at the board: a millisecond or two
 _AHEAD = 12  # rows
@@ -27,8 +27,8 @@ def new_board(n_shards: int, count_bits: int) -> Ints:
 
 
 @kernel
-def run(rows: Rows, kind: int, n_jobs: int) -> None:
-    """Does the first `n_jobs` of `rows.jobs`, and returns when all are done."""
+def run(rows: Rows, kind: int, n_jobs: int) -> int:
+    """Does the first `n_jobs` of `rows.jobs` to the end. Returns how many helpers have ever left."""
     board, n_shards = rows.board, len(rows.shard_edges) - 1
     at_once = n_jobs if kind == SETTLE else len(rows.shard_histograms)
     for first in range(0, n_jobs, at_once):
@@ -39,6 +39,7 @@ def run(rows: Rows, kind: int, n_jobs: int) -> None:
             assist(rows, int64(0))
             while atomic_read(board, _DONE) < board[_ISSUED] * n_shards:
                 pause()
+    return int(atomic_read(board, _LEFT))
 
 
 @kernel
@@ -52,10 +53,11 @@ def assist(rows: Rows, own_lane: int) -> None:
             for turn in range(n_shards):
                 _empty_lane(rows, (own_lane + turn) % n_shards, issued)
             seen, waited = issued, 0
-        if not own_lane or atomic_read(board, DISMISSED):
+        if not own_lane:
             return
-        waited += 1
+        waited += _PATIENCE if atomic_read(board, DISMISSED) else 1
         pause()
+    atomic_add(board, _LEFT, 1)
 
 
 @inlined

@@ -23,7 +23,6 @@ LIMITS = record(
     min_samples_leaf="i8",
     count_bits="i8",
     most_at_once="i8",  # splits, where leaves are not limited
-    caution="f8",  # how many later splits each split whose children are unknown is expected to displace
     min_curvature="f8",
     l2="f8",
 )

@@ -16,7 +16,6 @@ from engine.train.setting import NO_LIMIT, Setting
 _MIN_CURVATURE = 1e-3  # in a leaf, as in scikit-learn; but it is relative to the mean weight
 # Round after round, boosting would pick up what a subset of more levels than this gains by chance.
 _FEW_LEVELS = 3
-_CELLS_A_STEP = 400_000  # counting this many takes about as long as a step's fixed costs
 _BINS_A_STEP = 2**18
 
 
@@ -50,6 +49,7 @@ class BoostSetting:
         tree = Setting.of(plain, rows, tree_params)
         criterion = gradient_criterion(l2, tree.directions is not None)
         tree.rules["tally"], tree.rules["min_weight_leaf"] = criterion.tally, least
+        tree.rules["every_subset"] = False
         tree.features["missing_rank"] = bins.missing_bin
         guarded = tree.features["many_levels"] = ranked.categorical & (bins.missing_bin > _FEW_LEVELS)
         tree = replace(
@@ -66,8 +66,6 @@ class BoostSetting:
             params.min_samples_leaf,
         )
         limits["count_bits"], limits["min_curvature"], limits["l2"] = len(rows).bit_length(), least, l2
-        # The more rows a needless split would move, the surer each must be of its turn.
-        limits["caution"] = 1 + np.sqrt(bins.columns.size / _CELLS_A_STEP)
         limits["most_at_once"] = 1 + _BINS_A_STEP // bins.offsets[-1]
         codes = np.take_along_axis(ranked.ranks, bins.end_rows[0], axis=1)
         most_levels = int(bins.missing_bin[ranked.categorical].max(initial=0))
