@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 import skl2onnx
+from joblib.externals.loky import get_reusable_executor
 from sklearn import (
     clone,
     compose,
@@ -228,6 +229,8 @@ WORKS = [name for name in vars(Bench) if not name.startswith("_")]
 def measure(shape: str, works: list[str]) -> dict[str, Result]:
     warnings.simplefilter("ignore")  # peers remark on convergence and on rare classes
     warm_up()
+    # scikit-learn's processes take a second to start, which is not to be counted against it.
+    model_selection.cross_validate(tree.DecisionTreeRegressor(), np.eye(20), range(20), n_jobs=-1)
     bench, results = Bench(shape), {}
     for work in works:
         if contenders := getattr(bench, work)():
@@ -237,4 +240,5 @@ def measure(shape: str, works: list[str]) -> dict[str, Result]:
                 duration(ours), ratio(min(peers, key=lambda peer: peer.seconds), ours), peak
             )
             print(shape, work, *results[work][:2], file=sys.stderr, flush=True)
+    get_reusable_executor(reuse=True).shutdown()  # or this process would wait minutes for them
     return results

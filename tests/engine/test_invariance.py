@@ -15,7 +15,16 @@ from engine.model.format import dumps, loads
 from engine.predict import Predictor
 from engine.train import workspace
 from engine.train.thresholds import midpoints
-from tests.engine.tables import CRITERIA, assert_same_splits, mixed_examples, seeds, trained
+from tests.engine.tables import (
+    CRITERIA,
+    assert_same_splits,
+    mixed_examples,
+    mixed_frame,
+    noisy_target,
+    seeds,
+    task_of,
+    trained,
+)
 
 criteria = st.sampled_from(CRITERIA)
 finite = st.floats(allow_nan=False, allow_infinity=False)
