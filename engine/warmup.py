@@ -24,8 +24,9 @@ def warm_up() -> None:
     )
     run_experiment(amounts, "tree", {"criterion": "absolute_error"})
     run_experiment(classes, "logistic", {})
+    two_classes = Examples.from_frame(table, rng.integers(2, size=100), "classification")
     for most_leaves in (2, None):
-        run_experiment(classes, "gradient_boosting", {"max_iter": 1, "max_leaf_nodes": most_leaves})
+        run_experiment(two_classes, "gradient_boosting", {"max_iter": 2, "max_leaf_nodes": most_leaves})
     for outcome in (
         run_experiment(classes, "id3", {}, holdout=Holdout(), cv=folds, candidates=candidates),
         run_experiment(amounts, "random_forest", {"n_estimators": 2}, cv=folds, candidates=candidates),

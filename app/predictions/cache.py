@@ -1,5 +1,6 @@
 """Loaded models, by reference, so that a prediction touches no database."""
 
+import ctypes
 import gc
 import sys
 import threading
@@ -25,6 +26,7 @@ from engine.predict import Predictor
 
 # How soon another process's alias move or deletion is noticed.
 REFRESH_SECONDS = 0.5
+_C_LIBRARY = ctypes.CDLL(None) if sys.platform == "linux" else None
 _BYTES_A_LEVEL = 200  # its text's object, and its place in two dicts
 
 
@@ -156,6 +158,8 @@ def _prepare(database: Database, row: ModelRow) -> ServedModel:
     model = loads(read_blob(database, row.blob_id))
     predictor = Predictor(model)
     predictor.outputs(np.zeros((1, len(model.features))))  # loads its kernel here, off the event loop
+    if _C_LIBRARY and hasattr(_C_LIBRARY, "malloc_trim"):  # glibc would keep what loading has freed
+        _C_LIBRARY.malloc_trim(0)
     levels = (level for feature in model.features for level in feature.levels)
     return ServedModel(
         identity={"id": row.id, "name": row.name, "version": row.version},

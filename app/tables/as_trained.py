@@ -1,24 +1,21 @@
 """Reading a column as the type that a model was trained on, with the spellings that it knows."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 
 import polars as pl
 
 from app.tables.conversion import Column, asked_order
 from app.tables.dates import are_day_numbers
 from app.tables.marks import doubtful_with, marks_alone, settle_marks, trained_mark
-from app.tables.names import fold_level
 from app.tables.needs import Needs
-from app.tables.numbers import OTHER_MARK, ZERO_PADDED, is_plain_number
+from app.tables.numbers import OTHER_MARK
 from app.tables.options import ReadOptions
 from app.tables.raw import SHORT_COLUMN, filled
 from app.tables.survey import Survey, lead_of_day, shows_mark
 from app.tables.table import ColumnFormat, DateOrder, DecimalMark
 from app.tables.wording import quoted
+from engine.data.cells import Spellings
 from engine.errors import Notice
 
 
@@ -143,20 +140,6 @@ def _as_levels(column: Column, levels: Sequence[str]) -> pl.Series:
     unknown = unknown_in(column.text)
     if not unknown:
         return column.text
-    spellings = defaultdict(list)
-    for level in levels:
-        spellings[_level_key(level)].append(level)
-    respelled = {
-        cell: fitting[0]
-        for cell in unknown
-        # A spreadsheet drops the zeros of 007, but nothing adds them to 7.
-        if len(fitting := spellings.get(_level_key(cell), [])) == 1 and not re.match(ZERO_PADDED, cell)
-    }
+    spellings = Spellings(levels)
+    respelled = {cell: levels[code] for cell in unknown if (code := spellings.code(cell)) is not None}
     return column.text.replace(respelled) if respelled else column.text
-
-
-def _level_key(level: str) -> str | Decimal:
-    is_number = is_plain_number(level) and not re.search("[eE][-+]?[0-9]{4}", level)
-    if time_of_day := re.fullmatch("0?([0-9]{1,2}:[0-9]{2})(?::00)?", level):  # a sheet has 9:30 as 09:30:00
-        return time_of_day[1]
-    return Decimal(level) if is_number else fold_level(level)

@@ -10,7 +10,7 @@ from app.tables.conversion import Column
 from app.tables.dates import DATETIME
 from app.tables.limits import check_rows
 from app.tables.matching import match_columns
-from app.tables.names import find_column, tidy
+from app.tables.names import find_column
 from app.tables.needs import Needs
 from app.tables.numbers import blank_out
 from app.tables.options import ReadOptions
@@ -19,6 +19,7 @@ from app.tables.sources import raw_blocks, read_raw
 from app.tables.survey import Survey
 from app.tables.table import ColumnFormat, Ids, Table, Upload
 from app.tables.wording import quoted
+from engine.data.cells import tidy
 from engine.errors import InputError
 
 BLOCK_BYTES = 1 << 22

@@ -193,12 +193,14 @@ class BodyReader:
 
 def _plain_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
     """The cells as numbers, or None if any is a word, an infinity or a zero-padded code."""
-    values = cells.cast(dtype, strict=False)
+    values = cells if cells.dtype == dtype else cells.cast(dtype, strict=False)
     n_failed = values.null_count() - cells.null_count()
     if n_failed and n_failed != (cells == "").sum():
         return None
     if dtype == pl.Float64:
-        return values if values.is_finite().all() else None
+        # In NumPy, since a Polars query for each of thousands of columns would take longer than the parsing.
+        n_finite = np.count_nonzero(np.isfinite(values.to_numpy()))
+        return values if n_finite + values.null_count() == len(values) else None
     return None if cells.filter(cells.str.starts_with("0")).str.contains(ZERO_PADDED).any() else values
 
 

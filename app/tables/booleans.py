@@ -2,35 +2,22 @@
 
 import polars as pl
 
-from app.tables.raw import MARKERS
+from engine.data.cells import NO_VALUE, TRUTHS
 
+# Their short forms are too often codes to make a column boolean.
 TRUTH = {"false": False, "true": True, "no": False, "yes": True}
 _OPPOSITE = {"false": "true", "true": "false", "no": "yes", "yes": "no"}
-# Too often codes to make a column boolean, but plain enough once it is known to be one.
-_SHORT_FORMS = {
-    "0": False,
-    "0.0": False,
-    "n": False,
-    "f": False,
-    "1": True,
-    "1.0": True,
-    "y": True,
-    "t": True,
-}
 
 
 def is_boolean(levels: list[str]) -> bool:
-    words = {level.lower() for level in levels} - (MARKERS - {"none"})  # yes, no and none are three answers
+    words = {level.lower() for level in levels} - (NO_VALUE - {"none"})  # yes, no and none are three answers
     return bool(words) and words <= TRUTH.keys()
 
 
 def read_booleans(text: pl.Series) -> pl.Series:
     """Null wherever the cell is neither true nor false."""
-    meanings = TRUTH | _SHORT_FORMS
     levels = text.drop_nulls().unique().to_list()
-    true, false = (
-        [level for level in levels if meanings.get(level.lower()) is side] for side in (True, False)
-    )
+    true, false = ([level for level in levels if TRUTHS.get(level.lower()) == side] for side in (1, 0))
     is_true = text.is_in(true)
     return is_true.set(~(is_true | text.is_in(false)).fill_null(False), None)
 

@@ -14,12 +14,13 @@ import polars as pl
 from app.tables.arrow_batches import FILE_START, MESSAGE_START, ArrowBatches
 from app.tables.dates import DATETIME
 from app.tables.limits import check_columns, check_growth
-from app.tables.names import tidy, unique_names
+from app.tables.names import unique_names
 from app.tables.needs import Needs
 from app.tables.parquet_size import measure_parquet
 from app.tables.raw import NOT_NEEDED, Blocks, RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
 from app.tables.wording import quoted
+from engine.data.cells import tidy
 from engine.errors import InputError
 
 _DAMAGED = (

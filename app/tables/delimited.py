@@ -13,7 +13,7 @@ from app.tables.blocks import BodyReader, NumberTypes
 from app.tables.grid import Grid, Stretch
 from app.tables.layout import Layout, find_layout
 from app.tables.limits import check_columns
-from app.tables.names import fold, positional_name
+from app.tables.names import positional_name
 from app.tables.needs import Needs
 from app.tables.numbers import is_plain_number, proves_decimal_point
 from app.tables.options import ReadOptions
@@ -30,6 +30,7 @@ from app.tables.records import (
 from app.tables.shape import HEAD_ROWS, Row
 from app.tables.table import TableFormat
 from app.tables.windows import read_window
+from engine.data.cells import fold
 
 
 class _Head(NamedTuple):

@@ -8,10 +8,10 @@ import polars as pl
 from app.tables.booleans import is_boolean
 from app.tables.conversion import Column
 from app.tables.dates import looks_like_date
-from app.tables.names import fold_level
 from app.tables.numbers import ZERO_PADDED, looks_like_number
-from app.tables.raw import MARKERS, unread
+from app.tables.raw import unread
 from app.tables.wording import listed, quoted
+from engine.data.cells import NO_VALUE, fold_level
 from engine.data.columns import ColumnType
 from engine.errors import Notice
 from engine.explain.spelling import counted
@@ -31,7 +31,7 @@ def infer_type(column: Column) -> tuple[ColumnType, list[Notice]]:
     if present.is_empty():
         return "number", []
     drawn = present if len(present) <= _SAMPLE else present.sample(_SAMPLE, with_replacement=True, seed=0)
-    sample = [cell for cell in drawn.to_list() if cell.lower() not in MARKERS]
+    sample = [cell for cell in drawn.to_list() if cell.lower() not in NO_VALUE]
 
     def may_be(looks_like: Callable[[str], bool]) -> bool:
         is_too_thin = len(present) > _SAMPLE and len(sample) < _SAMPLE // 4

@@ -19,11 +19,12 @@ from app.tables.limits import (
     check_nesting,
     check_rows,
 )
-from app.tables.names import tidy, unique_names
+from app.tables.names import unique_names
 from app.tables.needs import Needs
 from app.tables.raw import NOT_NEEDED, RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
 from app.tables.wording import listed, quoted
+from engine.data.cells import tidy
 from engine.errors import InputError
 from engine.explain.spelling import counted
 

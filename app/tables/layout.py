@@ -6,13 +6,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
-from app.tables.names import fold
 from app.tables.needs import Needs
 from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
-from app.tables.raw import MARKERS
 from app.tables.shape import Row, Shape, kind_of
 from app.tables.wording import listed, quoted
+from engine.data.cells import NO_VALUE, fold
 from engine.errors import Notice
 from engine.explain.spelling import counted
 
@@ -239,7 +238,7 @@ def _is_units(row: Row) -> bool:
 
 def _holds_only_signs(row: Row) -> bool:
     """Whether a row is units or a rule. Dashes alone are a row of missing values."""
-    return _is_units(row) or (all(map(_RULE_OR_SIGN.fullmatch, row.filled)) and not {*row.filled} <= MARKERS)
+    return _is_units(row) or (all(map(_RULE_OR_SIGN.fullmatch, row.filled)) and not {*row.filled} <= NO_VALUE)
 
 
 def _continues_header(row: Row, above: Row, shape: Shape) -> bool:

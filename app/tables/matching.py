@@ -2,11 +2,12 @@
 
 from itertools import compress
 
-from app.tables.names import find_column, fitting_names, suggestion, tidy
+from app.tables.names import find_column, fitting_names, suggestion
 from app.tables.needs import Needs
 from app.tables.options import ReadOptions
 from app.tables.raw import RawTable
 from app.tables.wording import listed
+from engine.data.cells import tidy
 from engine.errors import InputError, Notice
 from engine.explain.spelling import counted
 

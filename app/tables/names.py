@@ -1,25 +1,15 @@
 """Column names: tidying them, and finding the one that a caller means."""
 
 import difflib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from app.tables.wording import listed, quoted
+from engine.data.cells import fold
 from engine.errors import InputError, Notice
 
 T = TypeVar("T")
-
-
-def tidy(text: str) -> str:
-    """Text without the differences that nobody can see: outer spaces, and how accents are stored."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\0", "").strip()
-
-
-def fold(text: str) -> str:
-    """What spellings of one name or level have in common, whatever their letter case and width."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def positional_name(index: int) -> str:
@@ -84,8 +74,3 @@ def suggestion(name: str, names: Sequence[str]) -> str:
     if close := difflib.get_close_matches(fold(name), by_fold):
         return f"Close names: {listed([by_fold[match] for match in close])}."
     return f"The columns are {listed(names, limit=20)}." if names else "The table has no columns."
-
-
-def fold_level(level: str) -> str:
-    """As `fold`; a level may also have picked up a full stop."""
-    return fold(level).removesuffix(".") or level

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from app.tables.names import fold
 from app.tables.table import ColumnFormat, TableFormat
+from engine.data.cells import fold
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from app.tables.names import tidy
 from app.tables.table import Ids, TableFormat
+from engine.data.cells import NO_VALUE, tidy
 from engine.errors import Notice
 
 SHORT_COLUMN = 256  # up to this many values, a Python loop costs less than a Polars query
-
-# These mean "no value" among numbers, dates and booleans. Among text they are levels like any other.
-_MISSING_MARKERS = frozenset(
-    ["na", "n/a", "n.a.", "n.a", "n/d", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "(blank)"]
-) | {"?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "…"}
-_SPREADSHEET_ERRORS = frozenset(["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"])
-MARKERS = _MISSING_MARKERS | _SPREADSHEET_ERRORS
 
 
 @dataclass(frozen=True)
@@ -92,7 +85,7 @@ def unread(text: pl.Series, values: pl.Series) -> tuple[pl.Series, list[str]]:
     if not failed.any():
         return failed, []
     words = text.filter(failed).unique()
-    markers = sorted(words.filter(words.str.to_lowercase().is_in(list(MARKERS))))
+    markers = sorted(words.filter(words.str.to_lowercase().is_in(list(NO_VALUE))))
     return (failed & ~text.is_in(markers) if markers else failed), markers
 
 

@@ -10,13 +10,14 @@ from app.tables.booleans import labels_of
 from app.tables.conversion import Column, asked_order
 from app.tables.dates import are_day_numbers
 from app.tables.inference import infer_type
-from app.tables.names import find_column, tidy
+from app.tables.names import find_column
 from app.tables.numbers import blank_out
 from app.tables.options import ReadOptions
 from app.tables.raw import RawTable
 from app.tables.sources import read_raw
 from app.tables.table import ColumnFormat, DateOrder, DecimalMark, Table, Upload
 from app.tables.wording import listed, quoted
+from engine.data.cells import tidy
 from engine.data.columns import ColumnType
 from engine.errors import InputError, Notice
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from app.tables.decoding import undecodable
 from app.tables.limits import check_columns
-from app.tables.names import tidy
 from app.tables.numbers import is_plain_number
 from app.tables.shape import HEAD_ROWS, Row, kind_of
+from engine.data.cells import tidy
 from engine.errors import InputError
 
 _DELIMITERS = "\t;|,"  # the comma last: it is the likeliest to be part of a value

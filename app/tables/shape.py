@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from app.tables.booleans import TRUTH
 from app.tables.dates import looks_like_date
-from app.tables.numbers import looks_like_number
-from app.tables.raw import MARKERS
+from app.tables.numbers import is_plain_number, looks_like_number
+from engine.data.cells import NO_VALUE
 
 HEAD_ROWS = 100  # a table must start within this many rows, not counting empty ones
 _VOTING_ROWS = 15
@@ -27,11 +27,11 @@ class Row(NamedTuple):
 
 
 def kind_of(cell: str) -> Kind:
-    if not cell or cell.lower() in MARKERS:
+    if not cell or cell.lower() in NO_VALUE:
         return "blank"
     if cell.lower() in TRUTH:
         return "boolean"
-    if cell.isdigit():
+    if cell.isdigit() or is_plain_number(cell):
         return "number"
     return "date" if looks_like_date(cell) else "number" if looks_like_number(cell) else "word"
 

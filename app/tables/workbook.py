@@ -8,7 +8,7 @@ import polars as pl
 
 from app.tables.grid import Grid, Stretch
 from app.tables.layout import find_layout
-from app.tables.names import fitting_names, fold
+from app.tables.names import fitting_names
 from app.tables.needs import Needs
 from app.tables.numbers import whole_if_possible
 from app.tables.options import ReadOptions
@@ -17,6 +17,7 @@ from app.tables.shape import HEAD_ROWS, Row
 from app.tables.table import TableFormat
 from app.tables.wording import listed, quoted
 from app.tables.workbook_scan import DAMAGED, scan_workbook
+from engine.data.cells import fold
 from engine.errors import InputError, Notice
 from engine.explain.spelling import counted
 

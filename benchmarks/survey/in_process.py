@@ -1,7 +1,7 @@
 """The engine and the table reader, each beside the libraries that do the same job.
 
-Peers get levels as integers. Trees stop at depth 12 on the tall table, forests have 20 trees and boosting
-20 rounds; 100 classes get 3 rounds.
+Peers get levels as integers, and only when they predict does numbering them count. Trees stop at depth 12
+on the tall table, forests have 20 trees and boosting 20 rounds; 100 classes get 3 rounds.
 """
 
 import io
@@ -127,11 +127,17 @@ class Bench:
 
     def predict_forest(self) -> Contenders:
         ours, theirs = self._fitted_forests
-        return {"namu": lambda: ours.predict(self._given), "sklearn": lambda: theirs.predict(self._values)}
+        return {
+            "namu": lambda: ours.predict(self._given),
+            "sklearn": lambda: theirs.predict(self._for_peer()),
+        }
 
     def predict_boosting(self) -> Contenders:
         ours, theirs = self._boost(), self._boost_peer()
-        return {"namu": lambda: ours.predict(self._given), "lightgbm": lambda: theirs.predict(self._values)}
+        return {
+            "namu": lambda: ours.predict(self._given),
+            "lightgbm": lambda: theirs.predict(self._for_peer()),
+        }
 
     def predict_logistic(self) -> Contenders:
         return {} if self._regression else self._predictions(self.logistic())
@@ -207,7 +213,13 @@ class Bench:
 
     def _predictions(self, fits: Contenders) -> Contenders:
         ours, theirs = fits["namu"](), fits["sklearn"]()
-        return {"namu": lambda: ours.predict(self._given), "sklearn": lambda: theirs.predict(self._values)}
+        return {
+            "namu": lambda: ours.predict(self._given),
+            "sklearn": lambda: theirs.predict(self._for_peer()),
+        }
+
+    def _for_peer(self) -> Any:
+        return self._table.as_numbers() if self._table.categories() else self._values
 
     def _ydf(self, kind: str) -> Contenders:
         depth = self._limits.get("max_depth", -2) + 1  # it counts the root

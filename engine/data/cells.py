@@ -14,15 +14,27 @@ NO_VALUE = frozenset(
     ["na", "n/a", "n.a.", "n.a", "n/d", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "(blank)"]
 ) | {"?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026"}
 NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-_TRUTH = dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0)
-_TRUTH |= dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1.0)
+TRUTHS = dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0)
+TRUTHS |= dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1.0)
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _ZERO_PADDED = re.compile("0[0-9]+")
 
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see: outer spaces, and how accents are stored."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\0", "").strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text.replace("\0", "").strip()
+
+
+def fold(text: str) -> str:
+    """What spellings of one name or level have in common, whatever their letter case and width."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def fold_level(level: str) -> str:
+    """As `fold`; a level may also have picked up a full stop."""
+    return fold(level).removesuffix(".") or level
 
 
 def level_text(cell: object) -> str:
@@ -44,7 +56,7 @@ def level_key(level: str) -> str | Decimal:
         return time_of_day[1]
     if _NUMBER.fullmatch(level):
         return Decimal(level)
-    return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".") or level
+    return fold_level(level)
 
 
 class Spellings:
@@ -72,7 +84,7 @@ class Markers:
     def __init__(self, texts: Sequence[str] = ()) -> None:
         self.texts = list(texts)
         numbers = [float(text) for text in texts if _NUMBER.fullmatch(text) or text in ("inf", "-inf")]
-        truths = [_TRUTH[text] for text in texts if text in ("false", "true")]
+        truths = [TRUTHS[text] for text in texts if text in ("false", "true")]
         # By column type, the encoded values that they stand for.
         self.values = {"number": numbers, "boolean": truths, "datetime": [], "category": []}
         for text in texts:
@@ -92,8 +104,8 @@ def read_text(text: str, kind: str, markers: Markers) -> float:
         return math.nan
     if kind == "datetime":
         value = _microseconds(f"{text}-01" if re.fullmatch("[0-9]{4}-[0-9]{2}", text) else text)
-    elif kind == "boolean" and text.lower() in _TRUTH:
-        value = _TRUTH[text.lower()]
+    elif kind == "boolean" and text.lower() in TRUTHS:
+        value = TRUTHS[text.lower()]
     elif kind == "number" and _NUMBER.fullmatch(text) and math.isfinite(float(text)):
         value = float(text)
     else:

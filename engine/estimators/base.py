@@ -58,7 +58,7 @@ class Estimator:
             return self.adopt(outcome.model, X, y)
         params = make_params(self.algorithm, given, examples.features, examples.classes)
         threads = thread_count(self.n_jobs)
-        ranked = Ranked.of(examples, threads)
+        ranked = Ranked.of(examples, threads, params=params)
         self.adopt(self._train(ranked, params, threads), X, y)
         self._after_fit(ranked, params)
         return self

@@ -7,18 +7,29 @@ from engine.data.columns import Feature
 from engine.kernel import kernel
 from engine.model.model import Linear, term_counts
 from engine.predict.links import softmax
+from engine.threads import run_each, spans
 
 # A value this many standard deviations out has long decided the class; further, terms could overflow.
 FARTHEST = 1e100
+_CELLS_AT_ONCE = 2**17
 
 
-def probabilities(linear: Linear, features: tuple[Feature, ...], values: Floats) -> Floats:
+def probabilities(linear: Linear, features: tuple[Feature, ...], values: Floats, threads: int) -> Floats:
     edges = offsets_of(np.array(term_counts(features)))
     categorical = np.array([feature.type == "category" for feature in features])
-    logits = np.tile(linear.intercepts, (len(values), 1))
     by_row, coefficients = (for_kernel(each) for each in (values, linear.coefficients))
-    _add_terms(by_row, categorical, edges, linear.centre, linear.scale, coefficients, logits)
-    return softmax(logits, with_baseline=logits.shape[1] == 1)
+
+    def for_rows(rows: slice) -> Floats:
+        logits = linear.intercepts[None].repeat(len(by_row[rows]), axis=0)
+        _add_terms(by_row[rows], categorical, edges, linear.centre, linear.scale, coefficients, logits)
+        return softmax(logits, with_baseline=logits.shape[1] == 1)
+
+    n_parts = len(values) * (len(features) + len(linear.intercepts)) // _CELLS_AT_ONCE
+    return (
+        np.concatenate(run_each(for_rows, spans(len(values), n_parts), threads))
+        if n_parts
+        else for_rows(slice(None))
+    )
 
 
 @kernel

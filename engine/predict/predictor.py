@@ -51,7 +51,7 @@ class Predictor:
         """(rows, classes) of probabilities, or for regression (rows,) of values."""
         body = self.model.body
         if isinstance(body, Linear):
-            return linear.probabilities(body, self.model.features, self._checked(values))
+            return linear.probabilities(body, self.model.features, self._checked(values), self._threads)
         return outputs_of(self.model, self.scores(values))
 
     def scores(self, values: Floats) -> Floats:

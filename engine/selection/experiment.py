@@ -73,7 +73,7 @@ def run_experiment(
     fits = (len(folds) * each for each in (3 * chooses, tunes, bool(cv)))
     choosing, tuning, validating, fitting = _stages(progress, *fits, 1.2)
 
-    ranked = Ranked.of(train, threads, cluster)
+    ranked = Ranked.of(train, threads, cluster, first)
     chosen, ranking = checked[0], None
     if candidates:
         ranking = rank(

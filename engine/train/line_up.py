@@ -52,8 +52,13 @@ def line_up(
         node, feature = nodes[trial.node], features[trial.feature]
         rows, out = samples[node.start : node.stop], entries[n_entries:]
         counted = rule.min_samples_leaf > 1 or (feature.many_levels and not rule.weights_repeat)
+        # No cut parts the missing values, so they need no order and an entry a class will do.
+        pools_missing = len(rows) > _SHORT and rule.tally != MEDIANS
         if feature.presorted >= 0:
-            written = _read_out(keys[feature.presorted, node.start : node.stop], rows, out)
+            own_keys = keys[feature.presorted, node.start : node.stop]
+            n_apart = _first_missing(own_keys, feature.missing_rank) if pools_missing else len(rows)
+            written = _read_out(own_keys[:n_apart], rows, out)
+            written += _pool(rule, node, feature.missing_rank, own_keys[n_apart:], rows, out[written:])
         elif rule.random_cuts and not feature.categorical:
             sides = local[: len(rows)]
             last_side = _cut_at_random(trial, values, rows, own_values[: len(rows)], sides)
@@ -69,7 +74,14 @@ def line_up(
         else:
             gathered = local[: len(rows)]
             least, most = _gather(ranks[trial.feature], rows, gathered)
-            written = _count_or_sort(rule, node, counted, gathered, least, most, rows, scratch, out)
+            if (
+                pools_missing
+                and most == feature.missing_rank
+                and not _worth_counting(rule, node, most - least + 1)
+            ):
+                written = _sort_present(rule, node, gathered, least, most, rows, scratch, out)
+            else:
+                written = _count_or_sort(rule, node, counted, gathered, least, most, rows, scratch, out)
         run = runs[n_runs]
         run.trial, run.start, run.stop = index, n_entries, n_entries + written
         run.only_cut, run.handicap = -1, 0.0
@@ -107,6 +119,58 @@ def _read_out(keys: Ints, rows: Records, out: Records) -> int:
         sample = rows[uint32(key)]
         entry.rank, entry.count, entry.weight, entry.tallied = key >> 32, 1, sample.weight, sample.tallied
     return len(keys)
+
+
+@inlined
+def _first_missing(keys: Ints, missing_rank: int) -> int:
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if keys[middle] >> 32 < missing_rank else (low, middle)
+    return low
+
+
+@inlined
+def _sort_present(
+    rule: Records,
+    node: Records,
+    ranks: Ints,
+    least: int,
+    missing_rank: int,
+    rows: Records,
+    scratch: Any,
+    out: Records,
+) -> int:
+    local, keys, spare, buckets, _, _ = scratch
+    places = local[len(local) // 2 :]
+    n_present, n_missing = uint64(0), uint64(0)
+    for position in range(len(ranks)):
+        ranks[n_present] = rank = ranks[position]
+        places[n_present] = spare[n_missing] = position
+        n_present += uint64(rank != missing_rank)
+        n_missing += uint64(rank == missing_rank)
+    count = int64(n_present)
+    n_pooled = _pool(rule, node, missing_rank, spare[:n_missing], rows, out[count:])
+    _sort(ranks[:count], least, missing_rank, keys[:count], spare[:count], buckets)
+    for position in range(count):
+        keys[position] = keys[position] >> 32 << 32 | places[uint32(keys[position])]
+    return _read_out(keys[:count], rows, out) + n_pooled
+
+
+@inlined
+def _pool(rule: Records, node: Records, rank: int, keys: Ints, rows: Records, out: Records) -> int:
+    """An entry for each class among the samples that `keys` name. Those of one class are adjacent."""
+    by_class, written, start = rule.tally >= TWO_CLASSES, 0, 0
+    while start < len(keys):
+        slot, stop, weight, total = rows[uint32(keys[start])].slot, start, 0.0, 0.0
+        while stop < len(keys) and rows[uint32(keys[uint64(stop)])].slot == slot:
+            sample = rows[uint32(keys[uint64(stop)])]
+            stop, weight, total = stop + 1, weight + sample.weight, total + sample.weight * sample.tallied
+        entry = out[written]
+        entry.rank, entry.count, entry.weight = rank, stop - start, weight
+        entry.tallied = slot if by_class else total / weight
+        written, start = written + 1, stop
+    return written
 
 
 @inlined

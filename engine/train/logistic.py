@@ -5,6 +5,7 @@ with the table, so a category's one-hot columns are never written out.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from engine.errors import InputError
 from engine.model.model import Linear, term_counts
 from engine.params import LogisticParams
 from engine.predict.links import softmax
-from engine.threads import checkpoint
+from engine.threads import checkpoint, spans
 from engine.train.setting import weighted_rows
 
-_TOLERANCE = 1e-8  # on the gradient, for each unit of weight
+_TOLERANCE = 1e-7  # on the gradient, for each unit of weight
 _MAX_INNER_STEPS = 200
+_CELLS_AT_ONCE = 2**18
 
 
 class _Design:
@@ -28,36 +30,41 @@ class _Design:
         starts = offsets_of(np.array(term_counts(examples.features)))
         self.n_terms = int(starts[-1]) + 1
         self.centre, self.scale = np.zeros(len(examples.features)), np.ones(len(examples.features))
-        self._dense_terms, dense = [self.n_terms - 1], [np.ones(len(rows))]
-        self._level_terms: list[Ints] = []  # by category: each row's term, or `n_terms` where missing
-        for position, feature in enumerate(examples.features):
-            column = examples.values[rows, position]
-            if feature.type == "category":
-                self._level_terms.append(np.fmin(column + starts[position], self.n_terms).astype(np.intp))
-            else:
-                self.centre[position], self.scale[position] = _mean_and_deviation(column, weights)
-                self._dense_terms.append(starts[position])
-                dense.append(
-                    np.nan_to_num((column / 2 - self.centre[position] / 2) / self.scale[position] * 2)
-                )
-        self._dense = np.array(dense)
+        is_category = np.array([feature.type == "category" for feature in examples.features])
+        numbers = np.flatnonzero(~is_category)
+        self._dense_terms = np.append(starts[numbers], self.n_terms - 1)
+        self._dense = np.ones((len(numbers) + 1, len(rows)))
+        for span in spans(len(numbers), 1 + self._dense.size // _CELLS_AT_ONCE):
+            some = numbers[span]
+            self._dense[span] = examples.values[:, some][rows].T
+            self.centre[some], self.scale[some] = _standardise(self._dense[span], weights)
+        self._rough = self._dense.astype(np.float32)
+        # By category: each row's term, or `n_terms` where missing.
+        self._level_terms = [
+            np.fmin(examples.values[rows, position] + starts[position], self.n_terms).astype(np.intp)
+            for position in np.flatnonzero(is_category)
+        ]
 
     def times(self, coefficients: Floats) -> Floats:
-        """(terms, outputs) to (rows, outputs)."""
-        logits: Floats = self._dense.T @ coefficients[self._dense_terms]
-        with_missing = np.vstack([coefficients, np.zeros(coefficients.shape[1])])
+        """(terms, outputs) to (rows, outputs), in the precision that it is given."""
+        logits: Floats = self._like(coefficients).T @ coefficients[self._dense_terms]
+        if self._level_terms:
+            with_missing = np.pad(coefficients, ((0, 1), (0, 0)))
         for terms in self._level_terms:
             logits += with_missing.take(terms, axis=0)
         return logits
 
     def summed(self, by_row: Floats, squared: bool = False) -> Floats:
         """(rows, outputs) to (terms, outputs): the transposed product, with the terms or their squares."""
-        sums = np.zeros((self.n_terms + 1, by_row.shape[1]))
-        sums[self._dense_terms] = (self._dense**2 if squared else self._dense) @ by_row
+        sums, dense = np.zeros((self.n_terms + 1, by_row.shape[1])), self._like(by_row)
+        sums[self._dense_terms] = (dense**2 if squared else dense) @ by_row
         for terms in self._level_terms:
             for output, column in enumerate(by_row.T):
                 sums[:, output] += np.bincount(terms, column, len(sums))
         return sums[:-1]
+
+    def _like(self, other: Floats) -> Any:
+        return self._dense if other.dtype == np.float64 else self._rough
 
 
 def fit_logistic(
@@ -113,7 +120,8 @@ def fit_logistic(
 def _newton_direction(
     design: _Design, gradient: Floats, chances: Floats, shares: Floats, penalty: Floats
 ) -> Floats:
-    weighted = shares * chances
+    """It need only lead downhill, so the products that cost the most are in single precision."""
+    weighted, chances = (shares * chances).astype(np.float32), chances.astype(np.float32)
     diagonal = design.summed(weighted * (1 - chances), squared=True) + penalty + 1e-12
     size = float(np.linalg.norm(gradient))
     direction, residual = np.zeros_like(gradient), -gradient
@@ -121,9 +129,10 @@ def _newton_direction(
     alignment = np.vdot(residual, heading)
     for _ in range(_MAX_INNER_STEPS):
         checkpoint()
-        change = design.times(heading)
+        scale = np.abs(heading).max()
+        change = design.times((heading / scale).astype(np.float32))
         change -= np.einsum("ij,ij->i", chances, change)[:, None]
-        curved = design.summed(weighted * change) + penalty * heading
+        curved = design.summed(np.multiply(change, weighted, change)) * scale + penalty * heading
         curvature = np.vdot(heading, curved)
         if curvature <= 0:
             break
@@ -136,12 +145,19 @@ def _newton_direction(
     return direction
 
 
-def _mean_and_deviation(column: Floats, weights: Floats) -> tuple[float, float]:
-    present = ~np.isnan(column)
-    values, weights = column[present], weights[present]
-    if not len(values) or values.min() == values.max():
-        return (float(values[0]) if len(values) else 0.0), 1.0
-    size = np.abs(values).max()  # so that neither huge nor tiny values are lost in squaring
-    mean = np.average(values / size, weights=weights)
-    deviation = np.sqrt(np.average((values / size - mean) ** 2, weights=weights))
-    return float(mean * size), float(deviation * size) or 1.0
+def _standardise(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """In place, with 0 where a value is missing. Returns the means and the deviations."""
+    low, high = np.nan_to_num([np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)])
+    size = np.maximum(np.maximum(-low, high), np.finfo(np.float64).tiny)
+    columns /= size[:, None]  # so that neither huge nor tiny values are lost in squaring
+    missing = np.isnan(columns)
+    columns[missing] = 0
+    totals = np.einsum("ij,j->i", ~missing, weights) if missing.any() else weights.sum()
+    totals = np.maximum(totals, np.finfo(np.float64).tiny)
+    mean = np.einsum("ij,j->i", columns, weights) / totals
+    columns -= mean[:, None]
+    columns[missing] = 0
+    deviation = np.sqrt(np.einsum("ij,ij,j->i", columns, columns, weights) / totals)
+    varies = (low < high) & (deviation * size > 0)
+    columns *= (varies / np.where(varies, deviation, 1))[:, None]
+    return np.where(low < high, mean * size, low), np.where(varies, deviation * size, 1.0)

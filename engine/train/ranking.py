@@ -10,6 +10,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, Mask, for_kernel
 from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
+from engine.params import LogisticParams, Params
 from engine.threads import Item, Result, run_each, spans
 
 _CELLS_AT_ONCE = 2**18
@@ -42,7 +43,10 @@ class Ranked:
     cluster: Cluster | None = None  # where forests, folds and candidates on this table are to run
 
     @classmethod
-    def of(cls, examples: Examples, threads: int, cluster: Cluster | None = None) -> Self:
+    def of(
+        cls, examples: Examples, threads: int, cluster: Cluster | None = None, params: Params | None = None
+    ) -> Self:
+        """The ranks are left blank for `params` that have no use for them."""
         n_rows, n_features = examples.values.shape
         ranked = cls(
             examples,
@@ -52,6 +56,8 @@ class Ranked:
             np.array([feature.type == "category" for feature in examples.features]),
             cluster,
         )
+        if isinstance(params, LogisticParams):
+            return ranked
         cells = n_rows * n_features
         threads = threads if cells > _CELLS_WORTH_A_THREAD else 1
         run_each(ranked._rank, spans(n_features, threads * (1 + cells // _CELLS_AT_ONCE // threads)), threads)

@@ -5,17 +5,19 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import delete, event, text
 
 from app.errors import NotFoundError, ServiceError, UnavailableError
 from app.jobs import service as jobs
 from app.storage import blobs, space
 from app.storage.database import Database
-from app.storage.migrate import migrate
+from app.storage.migrate import migrate, upgrade
 from app.storage.sqlite import FIRST_SAFE_WAL
 from app.storage.sweep import sweep
 from app.storage.tables import Base, ChunkRow, DatasetRow, JobRow, ModelNameRow, ModelRow
 from tests.databases import database_url
+from tests.service.server import ROOT
 from tests.service.stored import add_dataset, stored
 
 
@@ -24,10 +26,18 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 10)
 
 
-def test_the_migrations_make_exactly_the_tables(database):
-    migrate(database)  # a second time changes nothing
-    with database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+@pytest.mark.parametrize("by_migrations", [True, False])
+def test_the_migrations_make_exactly_the_tables_of_a_new_database(tmp_path, by_migrations):
+    with closing(Database(database_url(tmp_path))) as database:
+        with database.write_engine.begin() as connection:
+            if by_migrations:
+                upgrade(connection)
+        for _ in range(2):  # the second time changes nothing
+            migrate(database)
+        with database.engine.connect() as connection:
+            context = MigrationContext.configure(connection)
+            assert compare_metadata(context, Base.metadata) == []
+            assert context.get_current_revision() == ScriptDirectory(ROOT / "migrations").get_current_head()
 
 
 def test_a_database_from_a_newer_version_is_refused(database):

@@ -26,7 +26,7 @@ _CELLS_A_SHARD = 20_000
 _MOST_SHARDS = 8
 _BINS_AT_ONCE = 2**18  # of the shards' own histograms
 _BINS_A_BATCH = 2**22  # of the histograms of trees that grow together
-_BINS_WORTH_A_THREAD = 200_000
+_BINS_WORTH_A_THREAD = 100_000
 _NO_COUNTS = np.empty(0, CLASS_COUNT)
 
 
