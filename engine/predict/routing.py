@@ -25,7 +25,7 @@ from engine.predict.packing import (
 )
 
 _BLOCK = 256
-_FEW_ROWS = 32
+_FEW_ROWS = 12
 _SWEPT_ROWS = 128
 _MOST_NODES_SWEPT = 127  # in a tree, on average
 
@@ -54,6 +54,7 @@ class Router:
         self._are_small = len(trees.n_children) <= _MOST_NODES_SWEPT * len(trees)
         self._nodes = np.empty(len(trees.n_children), NODE)
         pack(self._nodes, trees.first_child, trees.feature, trees.threshold, self._lists, self._outputs)
+        self._on_lists = len(trees.level_codes) > 0 and bool((self._nodes["test"] & BY_LIST).any())
 
     def leaves(self, values: Floats) -> Ints:
         """(trees, rows): the node where each row ends."""
@@ -69,13 +70,18 @@ class Router:
         With `left_out`, (trees, rows) as little-endian bits, a tree sees only the rows marked for it.
         """
         roots, (n_rows, n_features) = self._roots[trees], values.shape
-        if self._are_small and n_rows >= _FEW_ROWS and 2 * len(roots) > n_features and not len(left_out):
+        if (
+            self._are_small
+            and n_rows >= _SWEPT_ROWS // 4
+            and 2 * len(roots) > n_features
+            and not len(left_out)
+        ):
             _sweep(self._nodes, roots, self._lists, self._outputs, values, sums)
         else:
             self._walk(roots, values, left_out, _NO_LEAVES, sums)
 
     def _walk(self, roots: Ints, values: Floats, left_out: Any, leaves: Ints, sums: Floats) -> None:
-        walk(self._nodes, roots, self._lists, self._outputs, values, left_out, leaves, sums)
+        walk(self._nodes, roots, self._lists, self._on_lists, self._outputs, values, left_out, leaves, sums)
 
 
 @allocating_kernel
@@ -83,6 +89,7 @@ def walk(
     nodes: Records,
     roots: Ints,
     lists: Any,
+    on_lists: bool,
     outputs: Any,
     values: Floats,
     left_out: Any,
@@ -108,15 +115,17 @@ def walk(
             n_moving = count if lists[0][roots[tree]] else 0
             while n_moving:
                 # A loop for each case, so that none pays for a test that it cannot need.
-                if on_levels:
+                if on_lists or (on_levels and gaps):
                     n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, True, False)
+                elif on_levels:
+                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False, True, False)
                 elif gaps:
                     n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, False, False)
                 else:
                     n_moving = _step(nodes, lists, block, moving[:n_moving], at, False, False, False)
             if len(sums):
                 for row in rows[:count]:
-                    _add_leaf(nodes, outputs, at[row], sums[uint64(start) + row])
+                    _add_leaf(nodes, outputs, at[row], sums, uint64(start) + row)
             else:
                 for row in range(count):
                     leaves[tree, start + row] = at[row]
@@ -128,7 +137,7 @@ def _sweep(nodes: Records, roots: Ints, lists: Any, outputs: Any, values: Floats
     n_children = lists[0]
     columns, at = np.zeros((values.shape[1], _SWEPT_ROWS)), np.empty(_SWEPT_ROWS, np.int64)
     for start in range(0, len(values), _SWEPT_ROWS):
-        block, block_sums = values[start : start + _SWEPT_ROWS], sums[start:]
+        block = values[start : start + _SWEPT_ROWS]
         for row in range(len(block)):
             for feature in range(len(columns)):
                 columns[feature, row] = block[row, feature]
@@ -141,7 +150,7 @@ def _sweep(nodes: Records, roots: Ints, lists: Any, outputs: Any, values: Floats
                     _pass_on(nodes[index], index, lists, columns, at)
                 index += 1
             for row in range(len(block)):
-                _add_leaf(nodes, outputs, uint64(at[row]), block_sums[row])
+                _add_leaf(nodes, outputs, uint64(at[row]), sums, uint64(start + row))
 
 
 @inlined
@@ -186,7 +195,7 @@ def _walk_across_trees(
             while n_moving:
                 n_moving = _step(nodes, lists, values[row:], moving[:n_moving], at, True, True, True)
             for tree in range(count):
-                _add_leaf(nodes, outputs, at[tree], sums[row])
+                _add_leaf(nodes, outputs, at[tree], sums, uint64(row))
 
 
 @inlined
@@ -202,7 +211,8 @@ def _step(
 ) -> int:
     """Moves each row down one node, and keeps in `moving` those that are not yet at a leaf.
 
-    With `one_row`, they are all the block's first, each in another tree.
+    With `one_row`, they are all the block's first, each in another tree. Lists of levels are
+    looked at only with both `gaps` and `on_levels`.
     """
     kept = uint64(0)
     for position in range(len(moving)):
@@ -217,7 +227,7 @@ def _step(
             bit = uint64(int64(value if value < MASK_LEVELS else MASK_LEVELS)) & uint64(63)
             by_mask = test >> uint64(BY_MASK_BIT) & uint64(1)
             child ^= (child ^ node.mask >> bit) & by_mask
-            if test & uint64(BY_LIST):
+            if gaps and test & uint64(BY_LIST):
                 reached = node.link + _listed_child(lists, at[row], value)
                 at[row], moving[kept] = reached, row
                 kept += uint64(lists[0][reached] != 0)
@@ -239,10 +249,10 @@ def _listed_child(lists: Any, node: int, code: float) -> Any:
 
 
 @inlined
-def _add_leaf(nodes: Records, outputs: Any, index: int, sums: Floats) -> None:
+def _add_leaf(nodes: Records, outputs: Any, index: int, sums: Floats, row: int) -> None:
     offsets, columns, amounts = outputs
     leaf = nodes[index]
-    sums[leaf.link] += leaf.number
+    sums[row, leaf.link] += leaf.number
     if leaf.test:
         for output in range(offsets[index] + 1, offsets[index + 1]):
-            sums[columns[output]] += amounts[output]
+            sums[row, columns[output]] += amounts[output]
