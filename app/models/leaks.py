@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from app.tables.wording import quoted
+from engine.arrays import Floats, Ints
 from engine.errors import Notice
 
 SAMPLE_ROWS = 4000
@@ -23,11 +23,11 @@ SUSPECT_SHARE = 0.95
 def leak_notices(features: Sequence[pl.Series], target: pl.Series, task: str) -> list[Notice]:
     # Shuffled, so that ties do not keep the order of a file that is sorted by its target.
     rows = np.random.default_rng(0).choice(len(target), min(len(target), SAMPLE_ROWS), replace=False)
-    # Polars takes some names for patterns, so it gets nameless columns.
-    labels = _as_numbers(target.alias("").gather(rows), ranked=task == "classification")
+    labels = _as_numbers(target, rows)
+    shares = np.unique(labels, return_counts=True)[1] / len(labels) if task == "classification" else None
     notices = []
     for feature in features:
-        share = _explained_share(feature.alias("").gather(rows), labels, task)
+        share = _explained_share(_as_numbers(feature, rows), feature.dtype == pl.String, labels, shares)
         if share >= SUSPECT_SHARE:
             message = (
                 f"{quoted(feature.name)} alone explains about {share:.0%} of {quoted(target.name)}. If it is "
@@ -37,28 +37,34 @@ def leak_notices(features: Sequence[pl.Series], target: pl.Series, task: str) ->
     return notices
 
 
-def _explained_share(feature: pl.Series, labels: NDArray[np.float64], task: str) -> float:
-    codes = _as_numbers(feature, ranked=True)
-    order = np.argsort(codes, kind="stable")
+def _explained_share(codes: Floats, is_text: bool, labels: Floats, shares: Floats | None) -> float:
+    """`shares` are the classes'; a regression has none."""
+    order = np.argsort(codes)
     before, after = order[:-1], order[1:]
-    if feature.dtype == pl.String:  # levels have no order, so only rows of one level are neighbours
+    if is_text:  # levels have no order, so only rows of one level are neighbours
         same_level = codes[before] == codes[after]
         before, after = before[same_level], after[same_level]
     if len(before) < max(MIN_CHANCES, len(labels) / 2) or labels.min() == labels.max():
         return 0.0
 
-    if task == "regression":
+    if shares is None:
         scaled = labels / np.abs(labels).max()  # squares of huge or tiny targets leave the range of a float
         return float(1 - np.mean((scaled[before] - scaled[after]) ** 2) / (2 * scaled.var()))
-    shares = np.unique(labels, return_counts=True)[1] / len(labels)
     by_chance = len(before) * (1 - np.sum(shares**2))
     # Even a perfect ordered feature has to pass from each class to the next.
-    unavoidable = 0 if feature.dtype == pl.String else len(shares) - 1
+    unavoidable = 0 if is_text else len(shares) - 1
     changes = np.count_nonzero(labels[before] != labels[after])
     if by_chance - unavoidable < MIN_CHANCES:
         return 0.0
     return float(1 - (changes - unavoidable) / (by_chance - unavoidable))
 
 
-def _as_numbers(column: pl.Series, *, ranked: bool) -> NDArray[np.float64]:
-    return (column.rank("dense").fill_null(0) if ranked else column).cast(pl.Float64).to_numpy()
+def _as_numbers(column: pl.Series, rows: Ints) -> Floats:
+    """In the column's order, with missing values first."""
+    column = column.alias("")  # Polars takes some names for patterns
+    if column.dtype.is_float():
+        values = column.to_numpy()[rows]
+    else:
+        sample = column.gather(rows)
+        values = (sample if sample.dtype.is_numeric() else sample.rank("dense")).cast(pl.Float64).to_numpy()
+    return np.asarray(np.fmax(values, -np.inf), np.float64)

@@ -9,7 +9,7 @@ from app.tables.conversion import Column, asked_order
 from app.tables.dates import are_day_numbers
 from app.tables.marks import doubtful_with, marks_alone, settle_marks, trained_mark
 from app.tables.needs import Needs
-from app.tables.numbers import OTHER_MARK
+from app.tables.numbers import OTHER_MARK, plain_numbers
 from app.tables.options import ReadOptions
 from app.tables.raw import SHORT_COLUMN, filled
 from app.tables.survey import Survey, lead_of_day, shows_mark
@@ -34,6 +34,8 @@ class Converter:
             if spec.unit == "%":
                 _tell_of_fractions(column, values)
             return values
+        if spec.type == "number" and (values := self._plain_numbers(column)) is not None:
+            return values
         if spec.type == "number":
             values, advice = self._numbers(column, spec)
         elif spec.type == "datetime":
@@ -42,6 +44,13 @@ class Converter:
             values, advice = column.booleans(), ""
         column.check_all_read(values, spec.type, advice)
         return values
+
+    def _plain_numbers(self, column: Column) -> pl.Series | None:
+        """The commonest case in one Polars call, where the general one takes a dozen."""
+        cells = column.raw.values
+        if cells.dtype != pl.String or column.raw.stored is not None or self.options.decimal:
+            return None
+        return plain_numbers(cells, pl.Float64) if self._takes_points(column) else None
 
     def _numbers(self, column: Column, spec: ColumnFormat) -> tuple[pl.Series, str]:
         numerals, asked = column.numerals, self.options.decimal

@@ -23,6 +23,7 @@ from engine.data.cells import tidy
 from engine.errors import InputError
 
 BLOCK_BYTES = 1 << 22
+_COLUMNS_A_BLOCK = 250  # each column of each block has a fixed cost, so wide blocks are larger
 _DTYPES = {"number": pl.Float64(), "category": pl.String(), "boolean": pl.Boolean(), "datetime": DATETIME}
 
 
@@ -35,7 +36,9 @@ def read_in_blocks(
     file: IO[bytes], content_type: str | None, options: ReadOptions, needs: Needs
 ) -> Generator[Table, None, None]:
     """The rows that `read_for_model` gives, in one or more blocks. A warning may come with several."""
-    with raw_blocks(file, content_type, options, needs, BLOCK_BYTES) as blocks:
+    with raw_blocks(
+        file, content_type, options, needs, BLOCK_BYTES * (1 + len(needs.wanted) // _COLUMNS_A_BLOCK)
+    ) as blocks:
 
         def columns_like(model: Column) -> Iterator[Column]:
             for raw in blocks():

@@ -13,7 +13,7 @@ import polars as pl
 
 from app.tables.grid import RaggedRow, Stretch
 from app.tables.limits import check_cells, check_rows
-from app.tables.numbers import ZERO_PADDED
+from app.tables.numbers import plain_numbers
 from app.tables.raw import RawColumn
 from app.tables.records import Position, records
 from app.tables.shape import HEAD_ROWS
@@ -173,7 +173,7 @@ class BodyReader:
     def _convert_numbers(self, block: _Block) -> None:
         """Turn the block's plain numbers into values, and give up on any column that holds anything else."""
         for index, dtype in list(self.numbers.items()):
-            values = _plain_numbers(block.columns[index], dtype)
+            values = plain_numbers(block.columns[index], dtype)
             if values is None:
                 del self.numbers[index]
             else:
@@ -189,19 +189,6 @@ class BodyReader:
             again = again or self._read_untidy(block.start, block.end.offset)
             for index in stale:
                 block.columns[index] = again.columns[index]
-
-
-def _plain_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
-    """The cells as numbers, or None if any is a word, an infinity or a zero-padded code."""
-    values = cells if cells.dtype == dtype else cells.cast(dtype, strict=False)
-    n_failed = values.null_count() - cells.null_count()
-    if n_failed and n_failed != (cells == "").sum():
-        return None
-    if dtype == pl.Float64:
-        # In NumPy, since a Polars query for each of thousands of columns would take longer than the parsing.
-        n_finite = np.count_nonzero(np.isfinite(values.to_numpy()))
-        return values if n_finite + values.null_count() == len(values) else None
-    return None if cells.filter(cells.str.starts_with("0")).str.contains(ZERO_PADDED).any() else values
 
 
 def _count(body: np.ndarray, char: str) -> int:

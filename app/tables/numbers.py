@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from app.tables.raw import RawColumn, filled, without
@@ -55,6 +56,19 @@ def is_plain_number(cell: str) -> bool:
 def proves_decimal_point(cell: str) -> bool:
     """True of 1.5 and 0.123, but not of 1.234, whose point could separate thousands."""
     return "." in cell and is_plain_number(cell) and not re.match(_GROUPED[","], cell)
+
+
+def plain_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """The cells as numbers, or None if any is a word, an infinity or a zero-padded code."""
+    values = cells if cells.dtype == dtype else cells.cast(dtype, strict=False)
+    n_failed = values.null_count() - cells.null_count()
+    if n_failed and n_failed != (cells == "").sum():
+        return None
+    if dtype == pl.Float64:
+        # In NumPy, since a Polars query for each of thousands of columns would take longer than the parsing.
+        n_finite = np.count_nonzero(np.isfinite(values.to_numpy()))
+        return values if n_finite + values.null_count() == len(values) else None
+    return None if cells.filter(cells.str.starts_with("0")).str.contains(ZERO_PADDED).any() else values
 
 
 def finite_floats(text: pl.Series) -> pl.Series:
