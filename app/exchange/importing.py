@@ -21,7 +21,7 @@ from engine.explain.coefficients import coefficients
 from engine.model.container import MAGIC, damaged, require
 from engine.model.format import dumps, loads
 from engine.model.model import Model
-from engine.params import make_params
+from engine.param_rules import make_params
 from engine.selection.metrics import check_scoring
 
 # No dataset's id or name is empty.

@@ -27,7 +27,7 @@ from app.tables.wording import listed, quoted
 from engine.data.columns import Feature, Label, Task
 from engine.data.examples import Examples
 from engine.errors import InputError, Notice
-from engine.params import make_params
+from engine.param_rules import make_params
 from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds, Holdout
 from engine.selection.splitting import fold_rows, set_aside

@@ -21,8 +21,9 @@ from app.jobs.service import Status
 from app.models.references import is_id
 from app.schemas import Body, Key, Message
 from app.tables import TableFormat
+from engine.checked import Checked
 from engine.data.columns import ColumnType, Label, Task
-from engine.params import PARAMS, Checked
+from engine.params import PARAMS
 from engine.selection.plans import Folds, Holdout
 from engine.selection.thresholds import ThresholdMetric
 

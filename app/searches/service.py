@@ -13,7 +13,7 @@ from app.storage.queries import find_named, newest_first
 from app.storage.tables import SearchRow
 from app.tables.wording import listed
 from engine.errors import Notice
-from engine.params import make_params
+from engine.param_rules import make_params
 from engine.selection.metrics import check_scoring
 from engine.selection.space import candidates
 

@@ -36,9 +36,8 @@ def read_in_blocks(
     file: IO[bytes], content_type: str | None, options: ReadOptions, needs: Needs
 ) -> Generator[Table, None, None]:
     """The rows that `read_for_model` gives, in one or more blocks. A warning may come with several."""
-    with raw_blocks(
-        file, content_type, options, needs, BLOCK_BYTES * (1 + len(needs.wanted) // _COLUMNS_A_BLOCK)
-    ) as blocks:
+    block_bytes = BLOCK_BYTES * (1 + len(needs.wanted) // _COLUMNS_A_BLOCK)
+    with raw_blocks(file, content_type, options, needs, block_bytes) as blocks:
 
         def columns_like(model: Column) -> Iterator[Column]:
             for raw in blocks():

@@ -4,7 +4,8 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args, get_origin
 
 from app.models.schemas import Recipe
-from engine.params import PARAMS, make_params
+from engine.param_rules import make_params
+from engine.params import PARAMS
 
 # The few that most people set, in the order shown. The others wait behind "More parameters".
 _COMMON = ("max_depth", "min_samples_leaf", "ccp_alpha", "n_estimators", "learning_rate", "max_iter", "C")

@@ -18,7 +18,8 @@ from engine.estimators.conventions import NotFittedError, UnseenLevelWarning, as
 from engine.model.format import dumps, loads
 from engine.model.markers import markers_of
 from engine.model.model import Model
-from engine.params import Params, make_params
+from engine.param_rules import make_params
+from engine.params import Params
 from engine.predict import Predictor
 from engine.selection.experiment import run_experiment
 from engine.selection.metrics import check_scoring, judge

@@ -9,7 +9,8 @@ import numpy as np
 from engine.data.examples import Examples
 from engine.errors import InputError, Notice, first_few
 from engine.model.model import Model
-from engine.params import AnyTreeParams, ForestParams, Params, make_params
+from engine.param_rules import make_params
+from engine.params import AnyTreeParams, ForestParams, Params
 from engine.predict import Predictor
 from engine.selection.metrics import check_scoring
 from engine.selection.out_of_bag import OutOfBag, trial_calibration

@@ -12,7 +12,8 @@ from engine.explain.nodes import describe_split
 from engine.model.impurity import entropy
 from engine.model.model import Model
 from engine.model.trees import Trees
-from engine.params import AnyTreeParams, ForestParams, make_params
+from engine.param_rules import make_params
+from engine.params import AnyTreeParams, ForestParams
 from engine.predict import Predictor
 from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds, Holdout

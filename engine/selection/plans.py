@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.params import Checked, checked, flag, proper_fraction, seed, whole
+from engine.checked import Checked, checked, flag, proper_fraction, seed, whole
 
 MAX_FOLDS = 100
 _SIZE = "a fraction in (0, 1) or a count of rows"

@@ -9,14 +9,8 @@ import numpy as np
 from engine.arrays import Floats, Ints, Records, stable_order
 from engine.data.examples import Examples
 from engine.errors import InputError
-from engine.params import (
-    MANY_LEVELS,
-    AnyTreeParams,
-    ForestParams,
-    Params,
-    class_weights,
-    monotonic_directions,
-)
+from engine.param_rules import class_weights, monotonic_directions
+from engine.params import MANY_LEVELS, AnyTreeParams, ForestParams, Params
 from engine.train import records
 from engine.train.criteria import Criterion, criterion_for
 from engine.train.ranking import Ranked

@@ -7,7 +7,7 @@ import polars as pl
 from hypothesis import strategies as st
 
 from engine.data.examples import Examples
-from engine.params import make_params
+from engine.param_rules import make_params
 from engine.train.fit import fit
 from engine.train.ranking import Ranked
 

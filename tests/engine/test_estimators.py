@@ -22,7 +22,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import engine
 from engine.errors import InputError
 from engine.estimators.loading import ESTIMATORS
-from engine.params import make_params
+from engine.param_rules import make_params
 from tests.engine.tables import mixed_frame, noisy_target
 
 QUICK = {"n_estimators": 5, "max_iter": 12, "min_samples_leaf": 1}

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 from engine.data.examples import Examples
 from engine.errors import InputError
 from engine.model.format import dumps
-from engine.params import make_params
+from engine.param_rules import make_params
 from engine.selection.experiment import run_experiment
 from engine.selection.metrics import METRICS, Scores
 from engine.selection.plans import Folds, Holdout

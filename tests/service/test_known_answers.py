@@ -197,6 +197,7 @@ def test_wine_without_limits(api, wine):
         ("tree", FIVE_FOLDS, 0.8553, 0.006),
         ("tree", {"folds": 10, "shuffle": True, "seed": 42}, 0.8574, 0.006),
         ("extra_trees", FIVE_FOLDS, 0.8888, 0.008),
+        ("gradient_boosting", FIVE_FOLDS, 0.8801, 0.008),
     ],
 )
 def test_wine_cross_validation(api, wine, algorithm, cv, mean, within):

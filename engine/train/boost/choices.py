@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.arrays import Ints, Mask, Records
 from engine.data.columns import Feature
-from engine.params import BoostingParams, interaction_groups
+from engine.param_rules import interaction_groups
+from engine.params import BoostingParams
 
 
 class Choices:

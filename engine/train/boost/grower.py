@@ -8,26 +8,21 @@ from engine.arrays import Floats, Ints, Records
 from engine.threads import checkpoint, spans
 from engine.train import monotonic
 from engine.train.assemble import Piece
-from engine.train.boost import best_first, harvest, passes
-from engine.train.boost.best_first import FEATURES_A_CONTEST, N_FREE, N_NODES, Buds
-from engine.train.boost.bins import BYTE_VALUES
+from engine.train.boost import best_first, harvest
+from engine.train.boost.best_first import FEATURES_A_CONTEST, N_NODES, Buds
 from engine.train.boost.choices import Choices
 from engine.train.boost.crew import Crew
 from engine.train.boost.line_up import line_up_bins
 from engine.train.boost.losses import Loss, Pinball
-from engine.train.boost.records import BUD, JOB, PLANT, SETTLE, SPLIT_ROWS, UNITS, Rows, units_for
+from engine.train.boost.records import PLANT, SETTLE, SPLIT_ROWS, Rows, units_for
+from engine.train.boost.room import NO_COUNTS, Room
 from engine.train.boost.setting import BoostSetting
 from engine.train.choose import best_of_trials
-from engine.train.frontier import Batch, Layer
-from engine.train.records import CLASS_COUNT, LEVEL, NODE, SAMPLE, SPLIT, TRIAL
+from engine.train.frontier import Batch
+from engine.train.records import LEVEL, NODE, SAMPLE
 from engine.train.workspace import BLOCK_SIZE, Workspace
 
-_CELLS_A_SHARD = 20_000
-_MOST_SHARDS = 8
-_BINS_AT_ONCE = 2**18  # of the shards' own histograms
-_BINS_A_BATCH = 2**22  # of the histograms of trees that grow together
 _BINS_WORTH_A_THREAD = 100_000
-_NO_COUNTS = np.empty(0, CLASS_COUNT)
 
 
 class Grower:
@@ -35,75 +30,36 @@ class Grower:
 
     def __init__(self, setting: BoostSetting, loss: Loss, baseline: Floats, threads: int) -> None:
         self._setting, self._loss, self._threads = setting, loss, threads
-        bins, n_rows = setting.bins, len(loss.target)
-        self.scores = baseline[:, None].repeat(n_rows, axis=1)
-        self._residuals, self._curvatures = np.empty_like(self.scores), np.ones_like(self.scores)
+        self._residuals, self._curvatures, self.scores = by_score = np.ones(
+            (3, len(baseline), len(loss.target))
+        )
+        self.scores[:] = baseline[:, None]
         self._choices = Choices.if_any(setting.params, setting.tree.ranked.examples.features)
         self._next_to_split = (
             best_first.next_to_split if setting.limits_leaves else best_first.newest_to_split
         )
         self.crew = Crew()
 
-        n_bins = int(bins.offsets[-1])
-        n_shards = max(1, min(threads, _MOST_SHARDS, bins.columns.size // _CELLS_A_SHARD))
-        n_leaves = int(setting.limits["max_splits"][0]) + 1
-        self._n_together = n_trees = max(1, min(len(baseline), _BINS_A_BATCH // (n_bins * n_leaves + n_rows)))
-        self._rows = Rows(
-            board=passes.new_board(n_shards, n_rows.bit_length()),
-            jobs=np.empty(0, JOB),
-            units=np.empty(n_trees, UNITS),
-            shard_edges=np.arange(n_shards + 1) * n_rows // n_shards,
-            columns=bins.columns,
-            grouped=bins.grouped,
-            group_edges=bins.group_edges,
-            offsets=bins.offsets,
-            weights=np.empty(0) if loss.weights is None else loss.weights,
-            residuals=self._residuals[:n_trees],
-            curvatures=self._curvatures[:n_trees],
-            scores=self.scores[:n_trees],
-            order=np.empty((n_trees, n_rows), np.uint32),
-            spare=np.empty((n_trees, n_rows), np.uint32),
-            pairs=np.empty((n_trees, 2 * n_rows), np.int64),
-            spans=np.empty((0, n_shards, 2), np.int64),
-            sides=np.empty((0, BYTE_VALUES), np.uint8),
-            histograms=np.empty((0, 2 * n_bins), np.int64),
-            shard_histograms=np.empty((_BINS_AT_ONCE // n_bins + 1, n_shards - 1, 2 * n_bins), np.int64),
-            leaf_sums=np.empty((0, n_shards, 2), np.int64),
-        )
+        self._room = Room(setting, loss.weights, by_score, threads)
         nothing = np.empty(0, np.int64)
-        self._state = Buds(
-            setting.limits,
-            np.empty(0, NODE),
-            np.empty(0, BUD),
-            np.empty(0, SPLIT),
-            nothing,
-            nothing,
-            np.zeros(4, np.int64),
-        )
-        self._layer = Layer(0, self._state.nodes, _NO_COUNTS, 0, 0, np.empty((2, 0)))
         self._batch = Batch(setting.tree, np.empty(0, SAMPLE), nothing, nothing, nothing, 0)
-        self._make_room(n_trees, n_trees)
 
     def grow_round(self, first_tree: int, space: Workspace) -> list[Piece]:
         """The trees are numbered from `first_tree`."""
         checkpoint()
         self._loss.slopes(self.scores, self._residuals, self._curvatures)
         pieces = []
-        for first in range(0, len(self.scores), self._n_together):
-            own = slice(first, first + self._n_together)
-            if self._n_together < len(self.scores):
-                self._rows = self._rows._replace(
-                    residuals=self._residuals[own], curvatures=self._curvatures[own], scores=self.scores[own]
-                )
+        for first in range(0, len(self.scores), self._room.n_together):
+            self._room.turn_to(first)
             units = self._set_units()
             self._grow(units, space)
             nodes, levels = self._settle(units)
             nodes["tree"] += first_tree + first
-            pieces.append(Piece(0, first_tree + first, nodes, _NO_COUNTS, levels))
+            pieces.append(Piece(0, first_tree + first, nodes, NO_COUNTS, levels))
         return pieces
 
     def _set_units(self) -> Records:
-        rows = self._rows
+        rows = self._room.rows
         n_trees, n_rows = rows.scores.shape
         weighted = rows.residuals * rows.weights if len(rows.weights) else rows.residuals
         squares = np.einsum("ij,ij->i", weighted, rows.residuals)
@@ -114,43 +70,42 @@ class Grower:
 
     def _grow(self, units: Records, space: Workspace) -> None:
         n_trees, directions = len(units), self._setting.tree.directions
-        rows, state = self._rows, self._state
+        rows, state = self._room.rows, self._room.state
         rows.jobs[:n_trees] = [(tree, tree, 0, 0, tree, tree, -1, 0) for tree in range(n_trees)]
         self.crew.run(rows, PLANT, n_trees)
-        trials = self._trials[
-            : best_first.open_roots(state, units, rows.histograms, rows.offsets, self._trials)
-        ]
+        n_trials = best_first.open_roots(state, units, rows.histograms, rows.offsets, self._room.trials)
+        trials = self._room.trials[:n_trials]
         if self._choices:
             trials = self._choices.at_roots(n_trees, trials)
         while True:
             self._search(trials, space)
-            wanted = self._wanted[: self._next_to_split(state, n_trees, self._wanted)]
+            wanted = self._room.wanted[: self._next_to_split(state, n_trees, self._room.wanted)]
             if not len(wanted):
                 return
             first, n_free, *_ = state.counters.tolist()
             if first + 2 * len(wanted) > len(state.nodes) or len(wanted) > n_free:
-                self._make_room(2 * len(wanted), len(wanted))
-                rows, state = self._rows, self._state
+                self._room.extend(2 * len(wanted), len(wanted))
+                rows, state = self._room.rows, self._room.state
             n_trials = best_first.sprout(
-                state, units, rows.histograms, rows.offsets, rows.sides, wanted, rows.jobs, self._trials
+                state, units, rows.histograms, rows.offsets, rows.sides, wanted, rows.jobs, self._room.trials
             )
             self.crew.run(rows, SPLIT_ROWS, len(wanted))
-            trials = self._trials[:n_trials]
+            trials = self._room.trials[:n_trials]
             if self._choices:
                 trials = self._choices.below(wanted, state.splits["feature"][wanted], trials)
             if directions is not None:
-                assert self._layer.bounds is not None
+                assert self._room.layer.bounds is not None
                 children = slice(first, first + 2 * len(wanted))
-                self._layer.bounds[:, children] = monotonic.bound_children(
-                    self._layer, state.splits[wanted], directions, state.nodes[children]
+                self._room.layer.bounds[:, children] = monotonic.bound_children(
+                    self._room.layer, state.splits[wanted], directions, state.nodes[children]
                 )
 
     def _search(self, trials: Records, space: Workspace) -> None:
-        rows, state, parts = self._rows, self._state, [trials]
+        rows, state, parts = self._room.rows, self._room.state, [trials]
         n_features = len(rows.columns)
         if (
             self._threads > 1
-            and len(trials) * rows.histograms.shape[1] > 2 * n_features * _BINS_WORTH_A_THREAD
+            and len(trials) * rows.histograms.shape[1] // 2 > n_features * _BINS_WORTH_A_THREAD
         ):
             self.crew.dismiss()
             contests = trials["contest"]
@@ -158,7 +113,7 @@ class Grower:
             parts = np.split(trials, contests.searchsorted(contests[starts]))
         line_up = partial(self._line_up, state, rows)
         found = best_of_trials(
-            self._batch, self._layer, parts, line_up, space, n_features > FEATURES_A_CONTEST
+            self._batch, self._room.layer, parts, line_up, space, n_features > FEATURES_A_CONTEST
         )
         best_first.note_splits(state, self._setting.tree.features, rows.sides, *found)
 
@@ -180,7 +135,7 @@ class Grower:
 
     def _settle(self, units: Records) -> tuple[Records, Records]:
         """Gives the leaves their values, and adds those to the scores. Returns the nodes and their levels."""
-        rows, state, setting = self._rows, self._state, self._setting
+        rows, state, setting = self._room.rows, self._room.state, self._setting
         n_grown = int(state.counters[N_NODES])
         nodes, sources = np.zeros(n_grown, NODE), np.empty(n_grown, np.int64)
         levels = np.empty(n_grown // 2 * setting.most_levels, LEVEL)
@@ -207,11 +162,11 @@ class Grower:
 
     def _quantiles(self, loss: Pinball, nodes: Records, sources: Ints) -> Floats:
         """Of the errors in each leaf. They replace values that growth kept monotonic, so are bound anew."""
-        errors, order = loss.target - self.scores[0] + 0.0, self._rows.order[0]
+        errors, order = loss.target - self.scores[0] + 0.0, self._room.rows.order[0]
         directions, values = self._setting.tree.directions, np.zeros(len(nodes))
         for node in np.flatnonzero((nodes["n_children"] == 0) | (directions is not None)):
             own = np.concatenate(
-                [order[start:stop] for start, stop in self._rows.spans[sources[node]].tolist()]
+                [order[start:stop] for start, stop in self._room.rows.spans[sources[node]].tolist()]
             )
             if loss.weights is not None:
                 own.sort()  # or the order of summing the weights would depend on the shards
@@ -221,38 +176,3 @@ class Grower:
         if directions is not None:
             monotonic.hold_in_order(nodes, directions, values)
         return values
-
-    def _make_room(self, n_nodes: int, n_slots: int) -> None:
-        """For that many more nodes and histograms, and some to spare."""
-        rows, state = self._rows, self._state
-        size = max(len(state.nodes), 2 * (int(state.counters[N_NODES]) + n_nodes))
-        n_free, histograms = int(state.counters[N_FREE]), rows.histograms
-        if n_free < n_slots:
-            histograms = _extended(histograms, len(histograms) * 3 // 2 + n_slots)
-        free_slots = _extended(state.free_slots, len(histograms))
-        state.counters[N_FREE] += len(histograms) - len(rows.histograms)
-        free_slots[n_free : state.counters[N_FREE]] = np.arange(len(rows.histograms), len(histograms))
-        self._rows = rows._replace(
-            histograms=histograms,
-            **{
-                name: _extended(getattr(rows, name), size) for name in ("jobs", "spans", "sides", "leaf_sums")
-            },
-        )
-        self._state = state._replace(
-            free_slots=free_slots,
-            **{
-                name: _extended(getattr(state, name), size) for name in ("nodes", "buds", "splits", "waiting")
-            },
-        )
-        assert self._layer.bounds is not None
-        self._layer.nodes, self._layer.bounds = self._state.nodes, _extended(self._layer.bounds.T, size).T
-        self._layer.bounds[:, : self._n_together] = [[-np.inf], [np.inf]]
-        self._wanted, self._trials = np.empty(size, np.int64), np.empty(size * len(rows.columns), TRIAL)
-
-
-def _extended(array: Records, size: int) -> Records:
-    if size == len(array):
-        return array
-    longer = np.zeros((size, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer

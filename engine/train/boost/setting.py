@@ -59,23 +59,13 @@ class BoostSetting:
             needs_arranging=bins.has_missing or any(ranked.categorical),
         )
 
-        limits, most_leaves = np.zeros(1, LIMITS), params.max_leaf_nodes or NO_LIMIT
-        limits["max_splits"] = max(min(most_leaves, len(rows) // params.min_samples_leaf) - 1, 0)
-        limits["max_depth"], limits["min_samples_leaf"] = (
-            params.max_depth or NO_LIMIT,
-            params.min_samples_leaf,
-        )
+        most_leaves, room_for = params.max_leaf_nodes or NO_LIMIT, len(rows) // params.min_samples_leaf
+        limits = np.zeros(1, LIMITS)
+        limits["max_splits"] = max(min(most_leaves, room_for) - 1, 0)
+        limits["max_depth"] = params.max_depth or NO_LIMIT
+        limits["min_samples_leaf"] = params.min_samples_leaf
         limits["count_bits"], limits["min_curvature"], limits["l2"] = len(rows).bit_length(), least, l2
         limits["most_at_once"] = 1 + _BINS_A_STEP // bins.offsets[-1]
         codes = np.take_along_axis(ranked.ranks, bins.end_rows[0], axis=1)
         most_levels = int(bins.missing_bin[ranked.categorical].max(initial=0))
-        return cls(
-            params,
-            tree,
-            bins,
-            limits,
-            codes,
-            most_levels,
-            most_leaves < len(rows) // params.min_samples_leaf,
-            mean_weight,
-        )
+        return cls(params, tree, bins, limits, codes, most_levels, most_leaves < room_for, mean_weight)
