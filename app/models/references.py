@@ -1,6 +1,7 @@
 """What a `{ref}` means: an id, `name:3`, `name@alias`, or a bare name for the alias `production`."""
 
 import re
+from collections.abc import Mapping
 
 from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session
@@ -55,11 +56,23 @@ def catalogue_revision(database: Database) -> int:
         return int(session.scalar(select(func.sum(ModelNameRow.revision))) or 0)
 
 
+def still_meant(session: Session, ids: Mapping[str, str]) -> dict[str, str]:
+    """Those of the references that mean the same version as before, given that all the versions exist."""
+    rows = session.scalars(select(AliasRow).where(AliasRow.model_id.in_(set(ids.values()))))
+    aliased = {(row.name, row.alias): row.model_id for row in rows}
+    return {ref: id_ for ref, id_ in ids.items() if is_fixed(ref) or aliased.get(_name_and_alias(ref)) == id_}
+
+
+def _name_and_alias(ref: str) -> tuple[str, str]:
+    name, marked, alias = ref.partition("@")
+    return name, alias if marked else PRODUCTION
+
+
 def _query(ref: str) -> Select[ModelRow]:
     if is_id(ref):
         return select(ModelRow).filter_by(id=ref)
     if match := VERSIONED.fullmatch(ref):
         return select(ModelRow).filter_by(name=match["name"], version=int(match["version"]))
-    name, marked, alias = ref.partition("@")
-    aliased = select(AliasRow.model_id).filter_by(name=name, alias=alias if marked else PRODUCTION)
+    name, alias = _name_and_alias(ref)
+    aliased = select(AliasRow.model_id).filter_by(name=name, alias=alias)
     return select(ModelRow).filter_by(id=aliased.scalar_subquery())

@@ -13,7 +13,7 @@ from numba.core.registry import cpu_target
 from sqlalchemy import select
 
 from app.errors import NotFoundError
-from app.models.references import catalogue_revision, find_ready_model
+from app.models.references import catalogue_revision, find_ready_model, still_meant
 from app.models.schemas import ModelMetadata
 from app.predictions.plain import PlainEncoder
 from app.storage.blobs import read_blob
@@ -93,18 +93,21 @@ class ModelCache:
             return self._find(ref)  # while it loaded, its alias may have moved on to another version
 
     def refresh(self) -> None:
-        """Forgets what references mean if any has changed, and drops the models that were deleted."""
+        """Forgets the references whose meaning has changed, and drops the models that were deleted."""
         with self._refreshing:
             revision = catalogue_revision(self._database)
             if revision == self._revision:
                 return
-            self._ids = {}
             with self._lock:
                 held = set(self._models)
             with self._database.reading() as session:
-                deleted = held.difference(session.scalars(select(ModelRow.id).where(ModelRow.id.in_(held))))
+                kept = set(session.scalars(select(ModelRow.id).where(ModelRow.id.in_(held))))
+                # What has not changed can then be served even while the database is away.
+                self._ids = still_meant(
+                    session, {ref: id_ for ref, id_ in self._ids.copy().items() if id_ in kept}
+                )
             with self._lock:
-                for model_id in deleted:
+                for model_id in held - kept:
                     self._models.pop(model_id, None)
             self._revision = revision
 

@@ -196,6 +196,10 @@ def test_the_cache_needs_no_database_keeps_to_its_budget_and_drops_the_deleted(t
         assert cache.get("a") is first
         assert (cache.peek("b"), transactions) == (None, [])
 
+        set_alias(database, "b", "staging")
+        cache.refresh()
+        assert cache.peek("a") is cache.peek("a:1") is first
+
         held = weakref.ref(first.model)
         del first
         delete_model(database, "a:1", force=True)
