@@ -49,7 +49,10 @@ def _reporter(pipe: Connection) -> Progress:
         with sending:
             if fraction >= sent + PROGRESS_STEP:
                 sent = float(fraction)
-                pipe.send(sent)
+                try:
+                    pipe.send(sent)
+                except ConnectionError:  # the server has gone, which is no fault of the job's
+                    raise jobs.AttemptOverError from None
 
     return report
 

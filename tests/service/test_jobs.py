@@ -1,4 +1,5 @@
 import asyncio
+import multiprocessing
 import os
 import sys
 import time
@@ -15,6 +16,7 @@ from app.jobs import runner as runner_module
 from app.jobs import service as jobs
 from app.jobs import supervisor
 from app.jobs.runner import Runner
+from app.jobs.worker import run_tasks
 from app.settings import Settings
 from engine.errors import InputError
 from tests.service.server import eventually
@@ -196,3 +198,19 @@ def test_a_machine_whose_clock_is_ahead_takes_no_leased_job(database, monkeypatc
     tomorrow = time.time() + 86_400
     monkeypatch.setattr(time, "time", lambda: tomorrow)
     assert jobs.claim(database, lease_seconds=30) is None
+
+
+def test_a_job_whose_server_dies_as_it_reports_progress_is_left_to_run_again(database, monkeypatch):
+    monkeypatch.setattr("app.jobs.worker.give_way", lambda: None)
+    with database.writing() as session:
+        job_id = jobs.enqueue(session, "report", {}).id
+    server, worker = multiprocessing.Pipe()
+    server.send(jobs.claim(database, 30))
+
+    def outlive_the_server(_database, _attempt, report):
+        server.close()
+        report(0.5)
+
+    with worker:
+        run_tasks(worker, database, {"report": outlive_the_server})
+    assert jobs.find_job(database, job_id).status == "running"
