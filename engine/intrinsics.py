@@ -1,6 +1,6 @@
-"""Processor instructions that Numba has no name for. Only kernels can call them."""
+"""Instructions and system calls that Numba has no name for. Only kernels can call them."""
 
-import platform
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +9,7 @@ from numba import types
 from numba.extending import intrinsic as _intrinsic
 
 intrinsic: Callable[[Any], Any] = _intrinsic
-HAS_PAUSE = platform.machine().lower() in ("x86_64", "amd64")
+_YIELD = "SwitchToThread" if os.name == "nt" else "sched_yield"
 
 _I32 = ir.IntType(32)
 _PAIR = ir.VectorType(ir.IntType(64), 2)
@@ -58,12 +58,11 @@ def atomic_claim(_: Any, array: Any, index: Any, ticket: Any) -> Any:
 
 
 @intrinsic
-def pause(_: Any) -> Any:
-    """For a loop that waits: it leaves a shared core to the other thread."""
+def give_way(_: Any) -> Any:
+    """For a loop that waits: any other thread that wants the core gets it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        if HAS_PAUSE:
-            _call(builder, "llvm.x86.sse2.pause")
+        _call(builder, _YIELD)
 
     return types.void(), emit
 

@@ -9,14 +9,14 @@ helper that has not come.
 import numpy as np
 
 from engine.arrays import Ints, Records
-from engine.intrinsics import HAS_PAUSE, add_pair, atomic_add, atomic_claim, atomic_read, pause, prefetch
+from engine.intrinsics import add_pair, atomic_add, atomic_claim, atomic_read, give_way, prefetch
 from engine.kernel import inlined, int64, kernel, uint64
 from engine.train.boost.records import MERGE, PLANT, SETTLE, SPLIT_ROWS, Rows
 
 _LINE = 16  # counters that different threads write lie in cache lines apart
 _ISSUED, _KIND, _FIRST_JOB, _FIRST_TICKET, DISMISSED, COUNT_BITS, _LEFT = range(7)
 _DONE, _LANES = _LINE, 2 * _LINE
-_PATIENCE = 100_000 if HAS_PAUSE else 4_000_000  # looks at the board: a millisecond or two
+_PATIENCE = 8_000  # looks at the board: a millisecond or two
 _AHEAD = 12  # rows
 
 
@@ -38,7 +38,7 @@ def run(rows: Rows, kind: int, n_jobs: int) -> int:
             atomic_add(board, _ISSUED, min(at_once, n_jobs - first))
             assist(rows, int64(0))
             while atomic_read(board, _DONE) < board[_ISSUED] * n_shards:
-                pause()
+                give_way()
     return int(atomic_read(board, _LEFT))
 
 
@@ -56,7 +56,7 @@ def assist(rows: Rows, own_lane: int) -> None:
         if not own_lane:
             return
         waited += _PATIENCE if atomic_read(board, DISMISSED) else 1
-        pause()
+        give_way()
     atomic_add(board, _LEFT, 1)
 
 
