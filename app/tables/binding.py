@@ -24,6 +24,7 @@ from engine.errors import InputError
 
 BLOCK_BYTES = 1 << 22
 _COLUMNS_A_BLOCK = 250  # each column of each block has a fixed cost, so wide blocks are larger
+_MOST_BLOCKS_IN_ONE = 9
 _DTYPES = {"number": pl.Float64(), "category": pl.String(), "boolean": pl.Boolean(), "datetime": DATETIME}
 
 
@@ -36,7 +37,7 @@ def read_in_blocks(
     file: IO[bytes], content_type: str | None, options: ReadOptions, needs: Needs
 ) -> Generator[Table, None, None]:
     """The rows that `read_for_model` gives, in one or more blocks. A warning may come with several."""
-    block_bytes = BLOCK_BYTES * (1 + len(needs.wanted) // _COLUMNS_A_BLOCK)
+    block_bytes = BLOCK_BYTES * min(1 + len(needs.wanted) // _COLUMNS_A_BLOCK, _MOST_BLOCKS_IN_ONE)
     with raw_blocks(file, content_type, options, needs, block_bytes) as blocks:
 
         def columns_like(model: Column) -> Iterator[Column]:
