@@ -59,8 +59,9 @@ def measure(name: str, model: Model, values: Floats) -> None:
     )
     # One row is explained for its predicted class, as the route does.
     predicted = Predictor(model).outputs(alone).argmax() if model.classes else 0
+    explainer = Explainer(model, 1)
     single = race(
-        namu=lambda: Explainer(model, 1).shares(alone, predicted),
+        namu=lambda: explainer.shares(alone, predicted),
         shap=lambda: peer.shap_values(alone, check_additivity=False),
     )
     ours = batch["namu"].result

@@ -95,7 +95,9 @@ def explain_bound(
     served: ServedModel, bound: Bound, label: str | None = None, index: int = 0
 ) -> dict[str, Any]:
     position = None if label is None else _class_position(served, label)
-    answer = explain_rows(served.predictor, wording_of(served), bound.values, position, index)
+    answer = explain_rows(
+        served.predictor, served.explainer, wording_of(served), bound.values, position, index
+    )
     return {"model": served.identity, **answer, "warnings": as_messages(bound.notices)}
 
 

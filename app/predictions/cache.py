@@ -20,6 +20,7 @@ from app.storage.blobs import read_blob
 from app.storage.database import Database
 from app.storage.tables import ModelRow
 from app.tables import Needs
+from engine.explain.shap import Explainer
 from engine.model.format import loads
 from engine.model.model import Linear, Model
 from engine.predict import Predictor
@@ -58,6 +59,10 @@ class ServedModel:
     def steps_a_row(self) -> int:
         """A rough measure of the time that a row takes, in walks down one tree."""
         return self.n_trees + len(self.model.features) + self.n_outputs
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model)
 
     @cached_property
     def plain(self) -> PlainEncoder:

@@ -21,13 +21,18 @@ _MOST_ENTRIES = 1_000_000
 
 
 def explain_rows(
-    predictor: Predictor, wording: Wording, values: Floats, position: int | None = None, index: int = 0
+    predictor: Predictor,
+    explainer: Explainer,
+    wording: Wording,
+    values: Floats,
+    position: int | None = None,
+    index: int = 0,
 ) -> dict[str, Any]:
     """`scale`, and an item for each row about the class at `position`, by default the predicted one.
 
     The path is the one through tree `index`.
     """
-    model, explainer = predictor.model, Explainer(predictor.model)
+    model = predictor.model
     tree = None if isinstance(model.body, Linear) and not index else model.tree(index)
     entries = len(model.features) + (0 if tree is None else int(tree.depth[-1]))
     most_rows = max(1, min(_MOST_STEPS // explainer.steps_a_row, _MOST_ENTRIES // entries))

@@ -23,6 +23,7 @@ from engine.explain.decisions import explain_rows
 from engine.explain.importance import impurity_importances
 from engine.explain.nodes import tree_nodes
 from engine.explain.rules import tree_rules
+from engine.explain.shap import Explainer
 from engine.explain.wording import Wording
 from engine.export.dot import tree_dot
 from engine.export.onnx import to_onnx
@@ -166,7 +167,7 @@ def use(model, rng):
         lambda: predictor.intervals(values, 0.9).tolist(),
         lambda: (tree_nodes(model), tree_rules(wording), tree_text(wording), tree_dot(wording)),
         lambda: impurity_importances(model).tolist(),
-        lambda: explain_rows(predictor, wording, values),
+        lambda: explain_rows(predictor, Explainer(predictor.model), wording, values),
         lambda: to_sql(model),
         lambda: (len(to_onnx(model)), to_python(model)),
     ]
