@@ -27,6 +27,7 @@ from engine.predict import Predictor
 
 # How soon another process's alias move or deletion is noticed.
 REFRESH_SECONDS = 0.5
+_LOOK_UPS = 2
 _C_LIBRARY = ctypes.CDLL(None) if sys.platform == "linux" else None
 _BYTES_A_LEVEL = 200  # its text's object, and its place in two dicts
 
@@ -117,17 +118,17 @@ class ModelCache:
             self._revision = revision
 
     def _find(self, ref: str) -> ServedModel:
-        # Taken before the look-up, so that an answer outdated by a refresh is dropped with it.
-        ids = self._ids
-        with self._database.reading() as session:
-            row = find_ready_model(session, ref)
-        served = self._touch(row.id)
-        if served is None:
-            served = self._load(row)
+        for _ in range(_LOOK_UPS):
+            ids = self._ids
+            with self._database.reading() as session:
+                row = find_ready_model(session, ref)
+            served = self._touch(row.id) or self._load(row)
             with self._refreshing:
-                if ids is not self._ids:  # a refresh came meanwhile, and could not see this model to drop it
-                    self._revision = -1
-        ids[ref] = row.id
+                if ids is self._ids:
+                    ids[ref] = row.id
+                    break
+                # A refresh came meanwhile. It may have outdated the look-up, and could not see this model.
+                self._revision = -1
         return served
 
     def _touch(self, model_id: str) -> ServedModel | None:

@@ -215,3 +215,15 @@ def test_the_cache_needs_no_database_keeps_to_its_budget_and_drops_the_deleted(t
 
         monkeypatch.setattr(caching, "read_blob", replace_and_read)
         assert ModelCache(database, budget_bytes=size).get("c").identity["version"] == 2
+
+
+def test_a_model_that_loads_during_a_refresh_is_remembered(tmp_path, monkeypatch):
+    with serving(tmp_path) as server:
+        server.api.train(server.api.upload(IRIS), "species", name="a")
+
+    with closing(Database(database_url(tmp_path))) as database:
+        cache, read_blob = ModelCache(database, budget_bytes=2**20), caching.read_blob
+        monkeypatch.setattr(caching, "read_blob", lambda *blob: cache.refresh() or read_blob(*blob))
+        served = cache.get("a")
+        cache.refresh()
+        assert cache.peek("a") is served
