@@ -29,7 +29,8 @@ LAST_WAIT_SECONDS = 3  # for a job that a request is waiting on; after that, the
 # A process that answers no requests is told of no new job, but can afford to look often.
 EAGER_POLL_SECONDS = 0.05
 # uvicorn kills a process that is silent for longer, and parsing a large body can hold the GIL for seconds.
-SILENCE_SECONDS = 60
+# It also waits this long for one that dies just as it is asked, and meanwhile heeds no signal.
+SILENCE_SECONDS = 20
 
 
 def serve(settings: Settings, database: Database, host: str, port: int, workers: int) -> None:
