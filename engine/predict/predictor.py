@@ -36,7 +36,7 @@ class Predictor:
         self.model = model
         self._threads = thread_count(n_jobs)
         self._router = None if isinstance(model.body, Linear) else Router(model.body, n_scores(model))
-        self._n_trees = 1 if isinstance(model.body, Linear) else len(model.body)
+        self.n_trees = 1 if isinstance(model.body, Linear) else len(model.body)
 
     @property
     def n_bytes(self) -> int:
@@ -104,7 +104,7 @@ class Predictor:
             by_row = np.ascontiguousarray(leaf_values[router.leaves(chunk)].T)
             return np.asarray(by_row.std(axis=1))
 
-        reach = miss * (np.concatenate(self.by_chunk(deviation, values, self._n_trees)) + calibration.floor)
+        reach = miss * (np.concatenate(self.by_chunk(deviation, values, self.n_trees)) + calibration.floor)
         centre = self.outputs(values)
         return np.stack([centre - reach, centre + reach], axis=-1)
 
@@ -117,7 +117,7 @@ class Predictor:
         """
         router = self._router or Router(self.model.trees)  # a model without trees is refused there
         n_rows, n_features = self._checked(values).shape
-        threads = self._threads if n_rows * self._n_trees > _VISITS_WORTH_A_THREAD else 1
+        threads = self._threads if n_rows * self.n_trees > _VISITS_WORTH_A_THREAD else 1
         most = min(_CHUNK_ROWS, _CHUNK_CELLS // max(n_features, width) + 1)
         n_chunks = threads * max(1, math.ceil(n_rows / most / threads))
         size = 8 * max(1, math.ceil(n_rows / n_chunks / 8))
