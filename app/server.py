@@ -5,7 +5,7 @@ import multiprocessing
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from types import FrameType
 
 import uvicorn
@@ -15,7 +15,8 @@ from app.access.keys import prepare_access
 from app.errors import ServiceError
 from app.jobs.process import STOP_SIGNALS, WorkerDiedError, WorkerProcess, exit_with_parent
 from app.jobs.runner import Runner
-from app.monitoring.setup import configure_logs, monitoring
+from app.monitoring.folder import sharing_counts
+from app.monitoring.logs import capture_stray_output, configure_logs, log_config
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import migrate
@@ -36,11 +37,11 @@ SILENCE_SECONDS = 20
 def serve(settings: Settings, database: Database, host: str, port: int, workers: int) -> None:
     _prepare(settings, database)
     prepare_access(settings, database, host)
-    # However many processes answer HTTP, there is one set of job workers: each job uses every core.
-    with (
-        _running_jobs(settings, database) if workers > 1 else nullcontext(),
-        monitoring(settings) as log_options,
-    ):
+    with ExitStack() as stack:
+        if workers > 1:
+            stack.enter_context(sharing_counts())
+            # However many processes answer HTTP, there is one set of job workers: each job uses every core.
+            stack.enter_context(_running_jobs(settings, database))
         uvicorn.run(
             f"{__name__}:{start_process.__name__}",
             factory=True,
@@ -50,7 +51,8 @@ def serve(settings: Settings, database: Database, host: str, port: int, workers:
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=SILENCE_SECONDS,
             server_header=False,
-            **log_options,
+            log_config=log_config(settings.log_level),
+            access_log=False,
         )
 
 
@@ -70,15 +72,16 @@ def start_process() -> ASGIApp:
     settings = Settings()
     if multiprocessing.parent_process():
         exit_with_parent()
+        capture_stray_output()
         settings = settings.model_copy(update={"job_workers": 0})
     database = Database(settings.database_url)
     runner = Runner(database, settings, WORKER_ENTRY)
     runner.start()
     _end_waits_at_shutdown(runner)
 
-    from app.application import create_app  # a second of imports, during which the worker warms up
+    from app.application import create_service  # a second of imports, during which the worker warms up
 
-    return create_app(settings, database, runner)
+    return create_service(settings, database, runner)
 
 
 def _prepare(settings: Settings, database: Database) -> None:

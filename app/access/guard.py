@@ -9,7 +9,7 @@ from app.access.keyring import Keyring
 from app.access.origins import Headers, is_cross_site, is_known_host, is_loopback
 from app.access.sign_in import session_in, to_sign_in
 from app.http.body_limit import BodyLimit, CountedBody
-from app.http.problems import Refusal, problem
+from app.http.problems import Refusal, error_reply
 from app.http.security import with_safe_headers
 from app.settings import Settings
 
@@ -48,7 +48,8 @@ class Guard:
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close"})
 
-        headers, method, path = dict(scope["headers"]), scope["method"], scope["path"]
+        headers = scope["headers_by_name"] = dict(scope["headers"])  # the fast path reads them too
+        method, path = scope["method"], scope["path"]
         # A prediction's reply is never markup, and no other site can ask for it. Each header takes time.
         if method != "POST" or not path.endswith(paths.PREDICTING_ENDS) or not path.startswith("/v"):
             send = with_safe_headers(send)
@@ -99,4 +100,4 @@ async def _refuse(refusal: Refusal, scope: Scope, receive: Receive, send: Send) 
     if refusal is NO_KEY and paths.is_page(scope["path"]):
         return await to_sign_in(scope)(scope, receive, send)
     challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-    return await problem(*refusal, challenge)(scope, receive, send)
+    return await error_reply(scope, refusal, challenge)(scope, receive, send)

@@ -9,8 +9,11 @@ from fastapi.responses import RedirectResponse
 from starlette.requests import cookie_parser
 from starlette.types import Scope
 
-from app.access.keyring import SESSION_SECONDS, Keyring
+from app.access.keyring import SESSION_SECONDS
 from app.access.paths import SIGN_IN, SIGN_OUT
+from app.http.dependencies import Service
+
+router = APIRouter(include_in_schema=False)
 
 COOKIE = "namu_session"
 # A browser reads //name and /\name as another host, and drops tabs and line breaks before it reads.
@@ -27,30 +30,27 @@ def to_sign_in(scope: Scope) -> RedirectResponse:
     return _to_form(next=asked if scope["method"] == "GET" else "/")
 
 
-def sign_in_routes(keyring: Keyring) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
+@router.post(SIGN_IN)
+async def sign_in(
+    service: Service,
+    request: Request,
+    key: Annotated[str, Form()] = "",
+    destination: Annotated[str, Form(alias="next")] = "/",
+) -> RedirectResponse:
+    destination = destination if _LOCAL_PATH.fullmatch(destination) else "/"
+    reply = RedirectResponse(destination, 303)
+    if session := service.keyring.open_session(key):
+        reply.set_cookie(COOKIE, session, max_age=SESSION_SECONDS, **_cookie_options(request))
+    elif service.keyring.digests:
+        return _to_form(failed="1", next=destination)
+    return reply
 
-    @router.post(SIGN_IN)
-    async def sign_in(
-        request: Request,
-        key: Annotated[str, Form()] = "",
-        destination: Annotated[str, Form(alias="next")] = "/",
-    ) -> RedirectResponse:
-        destination = destination if _LOCAL_PATH.fullmatch(destination) else "/"
-        reply = RedirectResponse(destination, 303)
-        if session := keyring.open_session(key):
-            reply.set_cookie(COOKIE, session, max_age=SESSION_SECONDS, **_cookie_options(request))
-        elif keyring.digests:
-            return _to_form(failed="1", next=destination)
-        return reply
 
-    @router.post(SIGN_OUT)
-    async def sign_out(request: Request) -> RedirectResponse:
-        reply = RedirectResponse(SIGN_IN if keyring.digests else "/", 303)
-        reply.delete_cookie(COOKIE, **_cookie_options(request))
-        return reply
-
-    return router
+@router.post(SIGN_OUT)
+async def sign_out(service: Service, request: Request) -> RedirectResponse:
+    reply = RedirectResponse(SIGN_IN if service.keyring.digests else "/", 303)
+    reply.delete_cookie(COOKIE, **_cookie_options(request))
+    return reply
 
 
 def _to_form(**query: str | bytes) -> RedirectResponse:

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
 
+from app.access.keyring import Keyring
 from app.jobs.runner import Runner
+from app.monitoring.metrics import Metrics
 from app.predictions.cache import ModelCache
 from app.schemas import Key
 from app.settings import Settings
@@ -20,6 +22,8 @@ class Resources:
     database: Database
     runner: Runner
     cache: ModelCache
+    keyring: Keyring
+    metrics: Metrics
 
 
 async def _resources(request: Request) -> Resources:  # async, or FastAPI would call it on a thread

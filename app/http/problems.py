@@ -1,4 +1,4 @@
-"""Every error as RFC 9457 problem details."""
+"""Every error as a reply: RFC 9457 problem details, unless its protocol has a shape of its own."""
 
 import logging
 from collections.abc import Mapping
@@ -13,8 +13,10 @@ from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Scope
 
 from app.errors import ConflictError, NotFoundError, ServiceError, UnavailableError
+from app.protocols.errors import protocol_failure
 from engine.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -55,9 +57,18 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def error_reply(scope: Scope, refusal: Refusal, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    status, code, detail = refusal
+    if failure := protocol_failure(scope["path"], status, detail):
+        return JSONResponse(failure.model_dump(), status, headers)
     body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def reply_to_failure(scope: Scope, error: Exception) -> JSONResponse:
+    # uvicorn closes the connection once it has logged an error that was raised on.
+    headers = None if isinstance(error, FORESEEN) else {"Connection": "close"}
+    return error_reply(scope, refusal_of(error), headers)
 
 
 def refusal_of(error: Exception) -> Refusal:
@@ -88,11 +99,11 @@ def refusal_of(error: Exception) -> Refusal:
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
-    async def foreseen(_: Request, error: Exception) -> JSONResponse:
-        return problem(*refusal_of(error))
+    async def handle(request: Request, error: Exception) -> JSONResponse:
+        return reply_to_failure(request.scope, error)
 
-    for kind in FORESEEN:
-        app.add_exception_handler(kind, foreseen)
+    for kind in (*FORESEEN, Exception):
+        app.add_exception_handler(kind, handle)
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
@@ -100,12 +111,8 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         path = request.scope["path"]
         # The router names only the methods of the first route that has this path.
         headers = {"Allow": allowed} if status == 405 and (allowed := _methods(app, path)) else error.headers
-        return problem(status, code, f"{request.method} {path}: {detail}", headers)
-
-    @app.exception_handler(Exception)
-    async def unforeseen(_: Request, error: Exception) -> JSONResponse:
-        closing = {"Connection": "close"}  # as uvicorn is about to, once it has logged the error
-        return problem(*refusal_of(error), closing)
+        refusal = Refusal(status, code, f"{request.method} {path}: {detail}")
+        return error_reply(request.scope, refusal, headers)
 
 
 def _methods(app: FastAPI, path: str) -> str:

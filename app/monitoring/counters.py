@@ -7,74 +7,76 @@ each addition, which a prediction of some microseconds would feel.
 
 import mmap
 import uuid
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import orjson
+
+from engine.arrays import Floats
 
 Labels = tuple[str, ...]
 
 # Of one counter in one process. Later series are counted together, with every label OVERFLOW.
 MAX_SERIES = 5000
 OVERFLOW = "(other)"
-_N_BYTES = 8 * (MAX_SERIES + 1)
 
 
 class SharedCounter:
-    """One thread at a time may add. With no `folder` the process is alone, and writes no file.
+    """Series of `width` numbers each. One thread at a time may add to them.
 
-    Each process has two files there: its values as float64, and their labels, a line of JSON for each.
+    Each process has two files in `folder`: its values as float64, and their labels, a line of JSON for each
+    series. With no `folder` the process is alone, and writes no file.
     """
 
-    def __init__(self, name: str, folder: Path | None) -> None:
+    def __init__(self, name: str, folder: Path | None, width: int = 1) -> None:
         self._name = name
-        self._slots: dict[Labels, int] = {}
+        self._width = width
+        self._series: dict[Labels, memoryview[float]] = {}
         self._labels_file = folder / f"{name}.{uuid.uuid4().hex}.labels" if folder else None
+        n_bytes = 8 * width * (MAX_SERIES + 1)
         if self._labels_file:
             with self._labels_file.with_suffix(".values").open("w+b", buffering=0) as file:
-                file.write(bytes(_N_BYTES))  # a hole in the file would crash us once the disk is full
-                memory = mmap.mmap(file.fileno(), _N_BYTES)
+                file.write(bytes(n_bytes))  # a hole in the file would crash us once the disk is full
+                memory = mmap.mmap(file.fileno(), n_bytes)
         else:
-            memory = mmap.mmap(-1, _N_BYTES)
+            memory = mmap.mmap(-1, n_bytes)
         self._values = memoryview(memory).cast("d")
 
-    def add(self, labels: Labels, amount: float = 1.0) -> None:
-        slot = self._slots.get(labels)
-        if slot is None and (slot := self._new_slot(labels)) is None:
-            return
-        self._values[slot] += amount
+    def series(self, labels: Labels) -> "memoryview[float]":
+        """The numbers to add to."""
+        return self._series.get(labels) or self._new_series(labels)
 
-    def totals(self) -> dict[Labels, float]:
+    def totals(self) -> dict[Labels, Floats]:
         """Over every process that has run, dead ones too, so that no total ever falls."""
-        totals: dict[Labels, float] = defaultdict(float)
-        for labels, value in self._every_series():
-            totals[labels] += value
+        totals: dict[Labels, Floats] = {}
+        for labels, values in self._every_series():
+            totals[labels] = totals.get(labels, 0.0) + values
         return totals
 
-    def _new_slot(self, labels: Labels) -> int | None:
-        if len(self._slots) >= MAX_SERIES:
+    def _new_series(self, labels: Labels) -> "memoryview[float]":
+        slot = len(self._series)
+        if slot >= MAX_SERIES:
             labels = (OVERFLOW,) * len(labels)
-        if labels not in self._slots and self._record(labels):
-            self._slots[labels] = len(self._slots)
-        return self._slots.get(labels)
-
-    def _record(self, labels: Labels) -> bool:
-        """Tells the other processes of the next slot. A full disk loses a count, never a request."""
-        if self._labels_file:
+        if labels not in self._series:
             try:
-                with self._labels_file.open("ab") as file:
-                    file.write(b"\n" + orjson.dumps([len(self._slots), *labels]))
-            except OSError:
-                return False
-        return True
+                self._announce(slot, labels)
+            except OSError:  # a full disk loses a count, never a request
+                return memoryview(bytearray(8 * self._width)).cast("d")
+            self._series[labels] = self._values[slot * self._width :][: self._width]
+        return self._series[labels]
 
-    def _every_series(self) -> Iterator[tuple[Labels, float]]:
+    def _announce(self, slot: int, labels: Labels) -> None:
+        if self._labels_file:
+            with self._labels_file.open("ab") as file:
+                file.write(b"\n" + orjson.dumps([slot, *labels]))
+
+    def _every_series(self) -> Iterator[tuple[Labels, Floats]]:
         if not self._labels_file:
-            yield from zip(list(self._slots), self._values, strict=False)
+            yield from ((labels, np.array(values)) for labels, values in self._series.copy().items())
             return
         for labels_file in self._labels_file.parent.glob(f"{self._name}.*.labels"):
-            values = memoryview(labels_file.with_suffix(".values").read_bytes()).cast("d")
+            values = np.fromfile(labels_file.with_suffix(".values")).reshape(-1, self._width)
             for line in labels_file.read_bytes().splitlines():
                 try:
                     slot, *labels = orjson.loads(line)

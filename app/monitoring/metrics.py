@@ -3,9 +3,7 @@
 import logging
 import threading
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
 from pathlib import Path
 from typing import get_args
 
@@ -14,10 +12,11 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.jobs.service import Status
-from app.monitoring.counters import OVERFLOW, Labels, SharedCounter
+from app.monitoring.counters import Labels, SharedCounter
 from app.predictions.cache import ServedModel
 from app.storage.database import Database
 from app.storage.tables import JobRow
+from engine.arrays import Floats
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +24,6 @@ logger = logging.getLogger(__name__)
 _BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 _BUCKETS = (*(str(float(bound)) for bound in _BOUNDS), "+Inf")
 _COUNTERS = {
-    "http_requests": ("Requests answered.", ["method", "route", "status"]),
     "predicted_rows": ("Rows that a model answered.", ["model", "version"]),
     "missing_values": ("Cells of answered rows that were missing.", ["model", "version", "feature"]),
     "unseen_levels": (
@@ -41,15 +39,15 @@ class Metrics:
     def __init__(self, database: Database, folder: Path | None) -> None:
         self._database = database
         self._counters = {name: SharedCounter(name, folder) for name in _COUNTERS}
-        self._buckets = SharedCounter("buckets", folder)
-        self._seconds = SharedCounter("seconds", folder)
+        # For each method, route and status: the requests in each bucket, and then their seconds in all.
+        self._requests = SharedCounter("requests", folder, len(_BUCKETS) + 1)
         self._counting_rows = threading.Lock()
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
         """Call on the event loop."""
-        self._counters["http_requests"].add((method, route, str(status)))
-        self._buckets.add((method, route, _BUCKETS[bisect_left(_BOUNDS, seconds)]))
-        self._seconds.add((method, route), seconds)
+        series = self._requests.series((method, route, str(status)))
+        series[bisect_left(_BOUNDS, seconds)] += 1.0
+        series[-1] += seconds
 
     def count_rows(
         self, served: ServedModel, n_rows: int, missing: Mapping[str, int], unseen: Mapping[str, int]
@@ -57,51 +55,50 @@ class Metrics:
         """An observer of predictions."""
         model = str(served.identity["name"]), str(served.identity["version"])
         with self._counting_rows:
-            self._counters["predicted_rows"].add(model, n_rows)
+            self._counters["predicted_rows"].series(model)[0] += n_rows
             for feature, count in missing.items():
-                self._counters["missing_values"].add((*model, feature), count)
+                self._counters["missing_values"].series((*model, feature))[0] += count
             for feature, count in unseen.items():
-                self._counters["unseen_levels"].add((*model, feature), count)
+                self._counters["unseen_levels"].series((*model, feature))[0] += count
 
     def collect(self) -> Iterator[Metric]:
+        yield from self._of_requests()
         for name, (description, label_names) in _COUNTERS.items():
             family = CounterMetricFamily(f"namu_{name}", description, labels=label_names)
-            for labels, total in sorted(self._counters[name].totals().items()):
+            for labels, (total,) in sorted(self._counters[name].totals().items()):
                 family.add_metric(labels, total)
             yield family
-        yield self._latency()
         yield from self._jobs()
 
-    def _latency(self) -> Metric:
-        family = HistogramMetricFamily(
+    def _of_requests(self) -> Iterator[Metric]:
+        counts = CounterMetricFamily(
+            "namu_http_requests", "Requests answered.", labels=["method", "route", "status"]
+        )
+        latency = HistogramMetricFamily(
             "namu_http_request_duration_seconds",
             "From a request's headers to the end of its reply.",
             labels=["method", "route"],
         )
-        counts: dict[Labels, dict[str, float]] = defaultdict(lambda: dict.fromkeys(_BUCKETS, 0.0))
-        for (method, route, bucket), count in self._buckets.totals().items():
-            counts[method, route]["+Inf" if bucket == OVERFLOW else bucket] = count
-        seconds = self._seconds.totals()
-        for labels, by_bucket in sorted(counts.items()):
-            running = list(zip(by_bucket, accumulate(by_bucket.values()), strict=True))
-            family.add_metric(labels, running, seconds.get(labels, 0.0))
-        return family
+        by_route: dict[Labels, Floats] = {}
+        for labels, series in sorted(self._requests.totals().items()):
+            counts.add_metric(labels, series[:-1].sum())
+            by_route[labels[:2]] = by_route.get(labels[:2], 0.0) + series
+        for labels, series in by_route.items():
+            latency.add_metric(labels, list(zip(_BUCKETS, series[:-1].cumsum(), strict=True)), series[-1])
+        yield from (counts, latency)
 
     def _jobs(self) -> Iterator[Metric]:
         """The other metrics are wanted most when the database is away, so that fails no scrape."""
         try:
             with self._database.reading() as session:
-                rows = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status)).all()
+                rows = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status))
+                counts = {row[0]: row[1] for row in rows}
         except SQLAlchemyError:
             logger.exception("The jobs could not be counted")
-            rows = None
-        yield GaugeMetricFamily("namu_database_up", "Whether the database answered.", int(rows is not None))
-        if rows is not None:
-            family = GaugeMetricFamily(
-                "namu_jobs", "Jobs in the database, of all servers.", labels=["status"]
-            )
-            for status, count in (
-                dict.fromkeys(get_args(Status), 0) | {row[0]: row[1] for row in rows}
-            ).items():
-                family.add_metric([status], count)
-            yield family
+            counts = None
+        yield GaugeMetricFamily("namu_database_up", "Whether the database answered.", int(counts is not None))
+        if counts is not None:
+            jobs = GaugeMetricFamily("namu_jobs", "Jobs in the database, of all servers.", labels=["status"])
+            for status in get_args(Status):
+                jobs.add_metric([status], counts.get(status, 0))
+            yield jobs

@@ -3,14 +3,14 @@
 import logging
 import os
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from datetime import UTC, datetime
 from http import HTTPMethod
-from random import getrandbits
 from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.access.paths import PROBES
 from app.monitoring.counters import OVERFLOW
 from app.monitoring.logs import AccessLog, request_id
 from app.monitoring.metrics import Metrics
@@ -20,8 +20,13 @@ UNROUTED = "(none)"
 
 _SANE_ID = re.compile(rb"[\w.:=+/@|-]{1,128}")
 _METHODS = frozenset(method.value for method in HTTPMethod)
-_PROBES = frozenset({"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/metrics"})
+_ROUTINE = PROBES | {"/metrics"}
 _LONGEST_PATH = 400
+
+
+def _random_ids() -> Iterator[bytes]:
+    while True:
+        yield from os.urandom(4096).hex(" ", 8).encode().split()
 
 
 class Monitor:
@@ -32,6 +37,7 @@ class Monitor:
         self._metrics = metrics
         self._log = AccessLog()
         self._pid = os.getpid()
+        self._new_ids = _random_ids()
         threshold = logging.getLevelNamesMapping()[log_level.upper()]
         self._logged_levels = {
             name.lower() for name, level in logging.getLevelNamesMapping().items() if level >= threshold
@@ -49,9 +55,9 @@ class Monitor:
                 identifier = given
                 break
         else:
-            identifier = b"%016x" % getrandbits(64)
+            identifier = next(self._new_ids)
         # Never reset: the task is this request's own, and uvicorn logs a failure after we have returned.
-        request_id.set(identifier.decode())
+        request_id.set(id_text := identifier.decode())
         status = 500
 
         def send_with_id(message: Message) -> Awaitable[None]:
@@ -64,16 +70,16 @@ class Monitor:
         try:
             await self._app(scope, receive, send_with_id)
         finally:
-            self._record(scope, status, perf_counter() - started)
+            self._record(scope, id_text, status, perf_counter() - started)
 
-    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+    def _record(self, scope: Scope, identifier: str, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in _METHODS else OVERFLOW
         route = scope.get("route_template")
         if route is None:
             route = scope["route"].path if "route" in scope and status != 405 else UNROUTED
         self._metrics.count_request(method, route, status, seconds)
 
-        level = "debug" if route in _PROBES else "error" if status >= 500 else "info"
+        level = "debug" if route in _ROUTINE else "error" if status >= 500 else "info"
         if level in self._logged_levels:
             client = scope.get("client")
             self._log.write(
@@ -82,7 +88,7 @@ class Monitor:
                     "level": level,
                     "message": "request",
                     "pid": self._pid,
-                    "request_id": request_id.get(),
+                    "request_id": identifier,
                     "method": method,
                     "path": scope["raw_path"][:_LONGEST_PATH].decode(),  # still percent-encoded
                     "route": route,

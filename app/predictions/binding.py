@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from app.predictions.cache import ServedModel
+from app.predictions.plain import LinedUp
 from app.tables import ReadOptions, Table, Upload, read_for_model
 from app.tables.binding import bind
 from app.tables.json_tables import table_of_arrays, table_of_cells
-from app.tables.limits import check_nesting
 from app.tables.wording import listed, quoted
 from engine.arrays import Floats
 from engine.data.encode import encode
@@ -20,6 +19,7 @@ from engine.explain.spelling import counted
 
 Cells = Sequence[Any] | NDArray[Any]
 NO_OPTIONS = ReadOptions()
+JSON_STARTS = (b"{", b"[")
 
 
 class Bound(NamedTuple):
@@ -30,9 +30,7 @@ class Bound(NamedTuple):
 
 def bind_upload(served: ServedModel, upload: Upload, options: ReadOptions = NO_OPTIONS) -> Bound:
     """A table in any format."""
-    if (options is NO_OPTIONS or not options.changes_reading) and (
-        bound := bind_plain_json(served, upload.data)
-    ):
+    if not options.changes_reading and (bound := bind_plain_json(served, upload.data)):
         return bound
     return bind_table(served, read_for_model(upload, options, served.needs))
 
@@ -51,8 +49,10 @@ def bind_columns(served: ServedModel, columns: Mapping[str, Cells], n_rows: int)
         if all(map(_is_numeric, wanted)) and not np.isinf(values := np.array(wanted, np.float64).T).any():
             return Bound(values, layout.notices)
     cells = [_as_list(column) for column in given]
-    if (plain := served.plain.columns(names, cells)) and not np.isinf(plain.values).any():
-        return Bound(*plain)
+    if (bound := _bind_plain(served, served.plain.columns(names, cells))) and not np.isinf(
+        bound.values
+    ).any():
+        return bound
     cells = [[None if cell != cell else cell for cell in column] for column in cells]
     return bind_table(
         served, bind(table_of_cells(names, cells, n_rows, served.needs), NO_OPTIONS, served.needs)
@@ -72,8 +72,8 @@ def bind_matrix(served: ServedModel, matrix: Cells, names: Sequence[str] | None 
             if not np.isinf(values).any():
                 return Bound(values, layout.notices)
     rows = _as_list(matrix)
-    if (plain := served.plain.arrays(names, rows)) and not np.isinf(plain.values).any():
-        return Bound(*plain)
+    if (bound := _bind_plain(served, served.plain.arrays(names, rows))) and not np.isinf(bound.values).any():
+        return bound
     rows = [
         [None if cell != cell else cell for cell in row] if isinstance(row, list) else row for row in rows
     ]
@@ -93,22 +93,14 @@ def bind_table(served: ServedModel, table: Table) -> Bound:
 
 def bind_plain_json(served: ServedModel, data: bytes) -> Bound | None:
     """None unless the data is JSON of plain values, whose cost is known from its length."""
-    try:
-        document = rows = orjson.loads(data) if data[:1] in b"{[" else None
-    except orjson.JSONDecodeError:
+    return _bind_plain(served, served.plain.json(data)) if data.startswith(JSON_STARTS) else None
+
+
+def _bind_plain(served: ServedModel, lined_up: LinedUp | None) -> Bound | None:
+    if lined_up is None:
         return None
-    names = None
-    if type(document) is dict:
-        if len(document) == 2 and type(names := document.get("columns")) is list:
-            rows = document.get("data")
-        elif len(document) == 1:
-            rows = document.get("rows")
-    if type(rows) is not list:
-        return None
-    plain = served.plain.objects(rows) if names is None else served.plain.arrays(names, rows)
-    if plain and plain.notices:  # of columns that were not looked at
-        check_nesting(document)
-    return plain and Bound(*plain)
+    cells, notices = lined_up
+    return None if (values := served.plain.encode(cells)) is None else Bound(values, notices)
 
 
 def _is_numeric(cells: Cells) -> bool:

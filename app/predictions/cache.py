@@ -4,9 +4,10 @@ import ctypes
 import gc
 import sys
 import threading
-from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
+from operator import attrgetter
+from time import monotonic
 
 import numpy as np
 from numba.core.registry import cpu_target
@@ -22,23 +23,32 @@ from app.storage.tables import ModelRow
 from app.tables import Needs
 from engine.explain.shap import Explainer
 from engine.model.format import loads
-from engine.model.model import Linear, Model
+from engine.model.model import Model
 from engine.predict import Predictor
 
-# How soon another process's alias move or deletion is noticed.
-REFRESH_SECONDS = 0.5
 _LOOK_UPS = 2
 _C_LIBRARY = ctypes.CDLL(None) if sys.platform == "linux" else None
 _BYTES_A_LEVEL = 200  # its text's object, and its place in two dicts
+_STEPS_ON_LOOP = 20_000  # a step takes about as long as a walk down one tree
+_GROWING_SECONDS = 60  # after its last use, for which an explanation may still add to a model
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ServedModel:
     identity: dict[str, str | int]
     model: Model
     predictor: Predictor
     metadata: ModelMetadata
-    n_bytes: int
+    n_bytes: int = field(default=0, init=False)
+    last_used: float = field(default_factory=monotonic, init=False)
+
+    def measure(self) -> None:
+        """Sets `n_bytes`. It grows as the model is explained, since what is worked out for that is kept."""
+        self.n_bytes = self.predictor.n_bytes + self._level_bytes
+
+    @cached_property
+    def _level_bytes(self) -> int:
+        return sum(len(level) + _BYTES_A_LEVEL for feature in self.model.features for level in feature.levels)
 
     @cached_property
     def needs(self) -> Needs:
@@ -53,13 +63,10 @@ class ServedModel:
         return len(self.model.classes or ()) or 1
 
     @cached_property
-    def n_trees(self) -> int:
-        return 1 if isinstance(self.model.body, Linear) else len(self.model.body)
-
-    @cached_property
-    def steps_a_row(self) -> int:
-        """A rough measure of the time that a row takes, in walks down one tree."""
-        return self.n_trees + len(self.model.features) + self.n_outputs
+    def cells_on_loop(self) -> int:
+        """The most that the event loop may answer. More would hold up other requests."""
+        width = len(self.model.features)
+        return _STEPS_ON_LOOP // (self.predictor.n_trees + width + self.n_outputs) * width
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -78,15 +85,13 @@ class ModelCache:
         self._budget_bytes = budget_bytes
         self._revision = -1
         self._ids: dict[str, str] = {}
-        self._models: OrderedDict[str, ServedModel] = OrderedDict()
-        self._lock = threading.Lock()  # guards _models; the event loop takes it, so never hold it long
+        self._models: dict[str, ServedModel] = {}  # read with no lock, so go through a copy of it
         self._loading = threading.Lock()  # a crowd asking for one new model loads it once
         self._refreshing = threading.Lock()
 
     def peek(self, ref: str) -> ServedModel | None:
         """The model, if it can be had without waiting."""
-        model_id = self._ids.get(ref)
-        return None if model_id is None else self._touch(model_id)
+        return self._touch(self._ids.get(ref, ""))
 
     def get(self, ref: str) -> ServedModel:
         if served := self.peek(ref):
@@ -100,21 +105,23 @@ class ModelCache:
 
     def refresh(self) -> None:
         """Forgets the references whose meaning has changed, and drops the models that were deleted."""
+        if recent := [each for each in self._held() if each.last_used > monotonic() - _GROWING_SECONDS]:
+            for served in recent:
+                served.measure()
+            self._keep_to_budget()
         with self._refreshing:
             revision = catalogue_revision(self._database)
             if revision == self._revision:
                 return
-            with self._lock:
-                held = set(self._models)
+            held = set(self._models.copy())
             with self._database.reading() as session:
                 kept = set(session.scalars(select(ModelRow.id).where(ModelRow.id.in_(held))))
                 # What has not changed can then be served even while the database is away.
                 self._ids = still_meant(
                     session, {ref: id_ for ref, id_ in self._ids.copy().items() if id_ in kept}
                 )
-            with self._lock:
-                for model_id in held - kept:
-                    self._models.pop(model_id, None)
+            for model_id in held - kept:
+                self._models.pop(model_id, None)
             self._revision = revision
 
     def _find(self, ref: str) -> ServedModel:
@@ -132,20 +139,26 @@ class ModelCache:
         return served
 
     def _touch(self, model_id: str) -> ServedModel | None:
-        with self._lock:
-            if model_id in self._models:
-                self._models.move_to_end(model_id)
-            return self._models.get(model_id)
+        if served := self._models.get(model_id):
+            served.last_used = monotonic()
+        return served
+
+    def _held(self) -> list[ServedModel]:
+        return list(self._models.copy().values())
 
     def _load(self, row: ModelRow) -> ServedModel:
         with self._loading:
-            served = self._touch(row.id) or _prepare(self._database, row)
-            with self._lock:
-                self._models[row.id] = served
-                held = sum(each.n_bytes for each in self._models.values())
-                while held > self._budget_bytes and len(self._models) > 1:
-                    held -= self._models.popitem(last=False)[1].n_bytes
+            served = self._models[row.id] = self._touch(row.id) or _prepare(self._database, row)
+            self._keep_to_budget()
         return served
+
+    def _keep_to_budget(self) -> None:
+        held = sorted(self._held(), key=attrgetter("last_used"))
+        excess = sum(served.n_bytes for served in held) - self._budget_bytes
+        for served in held[:-1]:
+            if excess > 0:
+                self._models.pop(str(served.identity["id"]), None)
+                excess -= served.n_bytes
 
 
 @cache
@@ -169,11 +182,7 @@ def _prepare(database: Database, row: ModelRow) -> ServedModel:
     predictor.outputs(np.zeros((1, len(model.features))))  # loads its kernel here, off the event loop
     if _C_LIBRARY and hasattr(_C_LIBRARY, "malloc_trim"):  # glibc would keep what loading has freed
         _C_LIBRARY.malloc_trim(0)
-    levels = (level for feature in model.features for level in feature.levels)
-    return ServedModel(
-        identity={"id": row.id, "name": row.name, "version": row.version},
-        model=model,
-        predictor=predictor,
-        metadata=ModelMetadata.model_validate(model.metadata),
-        n_bytes=predictor.n_bytes + sum(len(level) + _BYTES_A_LEVEL for level in levels),
-    )
+    identity: dict[str, str | int] = {"id": row.id, "name": row.name, "version": row.version}
+    served = ServedModel(identity, model, predictor, ModelMetadata.model_validate(model.metadata))
+    served.measure()
+    return served

@@ -1,6 +1,7 @@
 """Predict for JSON in and JSON out, as plain ASGI: FastAPI's router costs more than a prediction does.
 
 It takes only requests whose model is loaded and whose options are valid. The rest go on to the route.
+It stands behind the guard.
 """
 
 import asyncio
@@ -12,25 +13,22 @@ from urllib.parse import parse_qsl
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.http.problems import problem, refusal_of
+from app.http.problems import FORESEEN, reply_to_failure
 from app.predictions import service as predictions
-from app.predictions.binding import bind_plain_json
-from app.predictions.cache import ModelCache
+from app.predictions.binding import JSON_STARTS
+from app.predictions.cache import ModelCache, ServedModel
 from app.predictions.gathering import Gathering
 from app.predictions.negotiation import preferred_format
-from app.predictions.replies import dumps, reply_of
+from app.predictions.replies import dumps
 from app.predictions.schemas import PredictOptions
 from app.tables import Upload
-from engine.errors import InputError
 from engine.threads import thread_count
 
 ROUTE = "/v1/models/{ref}/predict"
 _PATH = re.compile(ROUTE.replace("{ref}", "([^/]+)"))
 _LONGEST_BODY = 1 << 23  # divided among a row's outputs, since the reply is held whole too
-# Past either of these a request goes to a thread, so that it holds up no other.
-_BYTES_ON_LOOP = 1 << 15
-_STEPS_ON_LOOP = 20_000
-_JSON_HEADERS = ((b"content-type", b"application/json"), (b"vary", b"Accept"))
+_BYTES_ON_LOOP = 1 << 15  # a longer request goes to a thread, so that it holds up no other
+_JSON_TYPE = (b"content-type", b"application/json")
 
 
 class FastPredict:
@@ -46,7 +44,7 @@ class FastPredict:
             scope.get("method") == "POST"
             and (asked := _asked(scope["path"], scope["query_string"]))
             and (served := self._cache.peek(asked[0]))
-            and _is_short_and_wants_json(headers := dict(scope["headers"]), served.n_outputs)
+            and _is_short_and_wants_json(headers := scope["headers_by_name"], served.n_outputs)
         ):
             return await self._app(scope, receive, send)
 
@@ -54,25 +52,34 @@ class FastPredict:
         if message.get("more_body"):
             message = await _whole(message, receive)
         body = message.get("body", b"")
-        if not body.startswith((b"{", b"[")):  # a short file may unpack to many rows
+        if not body.startswith(JSON_STARTS):  # a short file may unpack to many rows
             return await self._app(scope, _replaying(message, receive), send)
 
         scope["route_template"], options = ROUTE, asked[1]
         try:
-            bound = bind_plain_json(served, body) if len(body) <= _BYTES_ON_LOOP else None
-            if bound and len(bound.values) * served.steps_a_row <= _STEPS_ON_LOOP:
-                answer = await self._gathering.answer(served, bound.values, options)
-                reply = dumps(reply_of(served, answer, bound.notices))
-            else:
-                upload = Upload(body, headers.get(b"content-type", b"").decode("latin-1"))
-                reply = await asyncio.get_running_loop().run_in_executor(
-                    self._pool, lambda: dumps(predictions.predict(served, upload, options))
-                )
-        except InputError as error:
-            return await problem(*refusal_of(error))(scope, receive, send)
-        reply_headers = [*_JSON_HEADERS, (b"content-length", b"%d" % len(reply))]
+            reply = None
+            if len(body) <= _BYTES_ON_LOOP and (lined_up := served.plain.json(body)):
+                cells, notices = lined_up
+                if len(cells) <= served.cells_on_loop:
+                    reply = await self._gathering.reply(served, options, cells, notices)
+            if reply is None:
+                reply = await self._on_thread(served, options, body, headers.get(b"content-type", b""))
+        except Exception as error:
+            await reply_to_failure(scope, error)(scope, receive, send)
+            if isinstance(error, FORESEEN):
+                return None
+            raise
+        reply_headers = [_JSON_TYPE, (b"content-length", b"%d" % len(reply))]
         await send({"type": "http.response.start", "status": 200, "headers": reply_headers})
         return await send({"type": "http.response.body", "body": reply})
+
+    def _on_thread(
+        self, served: ServedModel, options: PredictOptions, body: bytes, content_type: bytes
+    ) -> asyncio.Future[bytes]:
+        upload = Upload(body, content_type.decode("latin-1"))
+        return asyncio.get_running_loop().run_in_executor(
+            self._pool, lambda: dumps(predictions.predict(served, upload, options))
+        )
 
 
 @lru_cache(256)

@@ -1,50 +1,67 @@
 """Answering together the small requests that arrive in one turn of the event loop.
 
-A call to a model costs about as much as a row does. No request waits for others to come, and no batch
-changes a row's answer.
+Each step from cells to a reply costs about as much for many rows as for one. No request waits for others to
+come, and no batch changes a row's answer.
 """
 
 import asyncio
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from operator import iadd
+from typing import Any
 
-import numpy as np
-
-from app.predictions.answering import Answer, answer
+from app.predictions.answering import answer
 from app.predictions.binding import Bound
 from app.predictions.cache import ServedModel
+from app.predictions.replies import divided_json
 from app.predictions.schemas import PredictOptions
-from engine.arrays import Floats
+from engine.errors import Notice
 
-_Waiting = list[tuple[Floats, asyncio.Future[Answer]]]
+Reply = asyncio.Future[bytes | None]
+_Waiting = list[tuple[list[Any], Sequence[Notice], Reply]]
 
 
 class Gathering:
     def __init__(self) -> None:
-        self._waiting: dict[tuple[int, int], _Waiting] = {}
+        self._waiting: dict[tuple[ServedModel, int], _Waiting] = {}
 
-    def answer(self, served: ServedModel, values: Floats, options: PredictOptions) -> asyncio.Future[Answer]:
-        """`values` come from no unseen level."""
-        loop, key = asyncio.get_running_loop(), (id(served), id(options))
-        if key not in self._waiting:
-            self._waiting[key] = []
-            # The call holds both, so that their ids stay theirs.
-            loop.call_soon(self._answer_all, key, served, options)
-        self._waiting[key].append((values, future := loop.create_future()))
-        return future
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        return asyncio.get_running_loop()  # each call makes a system call
 
-    def _answer_all(self, key: tuple[int, int], served: ServedModel, options: PredictOptions) -> None:
-        waiting = [(values, future) for values, future in self._waiting.pop(key) if not future.cancelled()]
-        if not waiting:
-            return
+    def reply(
+        self, served: ServedModel, options: PredictOptions, cells: list[Any], notices: Sequence[Notice]
+    ) -> Reply:
+        """The JSON reply to cells that `served.plain` has lined up, or None if one of them is not plain."""
+        if (waiting := self._waiting.get((served, id(options)))) is None:
+            waiting = self._waiting[served, id(options)] = []
+            self._loop.call_soon(self._close, served, options)  # the call keeps the id from being reused
+        waiting.append((cells, notices, reply := self._loop.create_future()))
+        return reply
+
+    def _close(self, served: ServedModel, options: PredictOptions) -> None:
+        waiting = [each for each in self._waiting.pop((served, id(options))) if not each[-1].cancelled()]
         try:
-            bound = Bound(np.concatenate([values for values, _ in waiting]))
-            outputs, predictions, intervals = answer(served, bound, options.threshold, options.interval)
+            _answer_all(served, options, waiting)
         except Exception as error:
-            for _, future in waiting:
-                future.set_exception(error)
-            return
-        end = 0
-        for values, future in waiting:
-            rows = slice(end, end := end + len(values))
-            future.set_result(
-                Answer(outputs[rows], predictions[rows], None if intervals is None else intervals[rows])
-            )
+            for *_, reply in waiting:
+                if not reply.done():
+                    reply.set_exception(error)
+
+
+def _answer_all(served: ServedModel, options: PredictOptions, waiting: _Waiting) -> None:
+    if not waiting:
+        return
+    cells, notices, replies = zip(*waiting, strict=True)
+    values = served.plain.encode(reduce(iadd, cells, []))
+    if values is not None:
+        answered = answer(served, Bound(values), options.threshold, options.interval)
+        width = values.shape[1]
+        parts = divided_json(served, answered, [len(each) // width for each in cells], notices)
+        for reply, part in zip(replies, parts, strict=True):
+            reply.set_result(part)
+    elif len(waiting) == 1:
+        replies[0].set_result(None)
+    else:  # halving finds the odd ones, and leaves the others in company
+        _answer_all(served, options, waiting[::2])
+        _answer_all(served, options, waiting[1::2])

@@ -1,5 +1,8 @@
 """Encoding plain values with no Polars call, each of which costs more than a row's prediction.
 
+A request's rows are first lined up as one list of cells, row after row in the order of the features. The
+cells of one request or of several are then encoded.
+
 Plain are numbers, known levels, true and false, ISO dates and nulls. At anything else a method gives None,
 and its caller turns to the table reader, which alone says what such a value means or why it is refused.
 """
@@ -15,19 +18,21 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from app.tables import Needs, ReadOptions
 from app.tables.booleans import TRUTH
 from app.tables.json_tables import table_of_cells
-from app.tables.limits import most_rows
+from app.tables.limits import check_nesting, most_rows
 from app.tables.matching import match_columns
 from app.tables.numbers import is_plain_number
 from engine.arrays import Floats
 from engine.data.columns import Feature
-from engine.data.encode import Encoded
 from engine.errors import InputError, Notice
 
-_NUMBERS, _DICTS, _LISTS = {float, int}, {dict}, {list}
+LinedUp = tuple[list[Any], Sequence[Notice]]  # the cells, and the warnings about the columns
+
+_NUMBERS, _DICTS = {float, int}, {dict}
 _LAYOUTS_KEPT = 16
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -68,36 +73,72 @@ class PlainEncoder:
         # A caller sends the same columns every time.
         self.layout = lru_cache(_LAYOUTS_KEPT)(self._layout)
 
-    def objects(self, rows: list[Any]) -> Encoded | None:
-        """Rows as dicts, where a key that a row omits is a missing value."""
+    def json(self, data: bytes) -> LinedUp | None:
+        """Rows in any of the forms that /predict takes."""
+        try:
+            document = rows = orjson.loads(data)
+        except orjson.JSONDecodeError:
+            return None
+        names = None
+        if type(document) is dict:
+            if len(document) == 2 and type(names := document.get("columns")) is list:
+                rows = document.get("data")
+            elif len(document) == 1:
+                rows = document.get("rows")
+        if type(rows) is not list:
+            return None
+        lined_up = self._objects(rows) if names is None else self.arrays(names, rows)
+        if lined_up and lined_up[1]:  # there may be columns that nothing looks at
+            check_nesting(document)
+        return lined_up
+
+    def arrays(self, names: Sequence[Any], rows: Sequence[Any]) -> LinedUp | None:
+        """Rows as lists, under the names of their columns."""
+        if not 0 < len(rows) <= self._most_rows:
+            return None
+        cells, width = [], len(names)
+        for row in rows:
+            if type(row) is not list or len(row) != width:
+                return None
+            cells += row
+        if names == self._names:
+            return cells, ()
+        if set(map(type, names)) != {str} or (layout := self.layout(tuple(names))) is None:
+            return None
+        return reduce(iadd, map(_picker(layout.positions), rows), []), layout.notices
+
+    def columns(self, names: tuple[str, ...], columns: Sequence[Sequence[Any]]) -> LinedUp | None:
+        if (layout := self.layout(names)) is None or len(columns[0]) > self._most_rows:
+            return None
+        rows = zip(*(columns[position] for position in layout.positions), strict=True)
+        return reduce(iadd, rows, []), layout.notices
+
+    def encode(self, cells: list[Any]) -> Floats | None:
+        """(rows, features). It overwrites `cells`."""
+        width = len(self._names)
+        try:
+            if self._markers and not self._markers.isdisjoint(cells):
+                return None
+            for position, convert in self._converters:
+                cells[position::width] = map(convert, cells[position::width])
+            return _as_floats(cells, width)
+        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
+            return None
+
+    def _objects(self, rows: list[Any]) -> LinedUp | None:
+        """A key that a row omits is a missing value."""
         if {*map(type, rows)} != _DICTS or len(rows) > self._most_rows:
             return None
         if sum(map(len, rows)) == len(rows) * len(self._names):
             try:
-                return self._encode(reduce(iadd, map(self._pick, rows), []), [])
+                return reduce(iadd, map(self._pick, rows), []), ()
             except KeyError:
                 pass
         keys = tuple(dict.fromkeys(chain.from_iterable(rows)))
         if (layout := self.layout(keys)) is None:
             return None
         wanted = [keys[position] for position in layout.positions]
-        return self._encode(reduce(iadd, (map(row.get, wanted) for row in rows), []), layout.notices)
-
-    def arrays(self, names: Sequence[Any], rows: Sequence[Any]) -> Encoded | None:
-        """Rows as lists, under the names of their columns."""
-        if {*map(type, rows)} != _LISTS or {*map(len, rows)} != {len(names)} or len(rows) > self._most_rows:
-            return None
-        if names == self._names:
-            return self._encode(reduce(iadd, rows, []), [])
-        if set(map(type, names)) != {str} or (layout := self.layout(tuple(names))) is None:
-            return None
-        return self._encode(reduce(iadd, map(_picker(layout.positions), rows), []), layout.notices)
-
-    def columns(self, names: tuple[str, ...], columns: Sequence[Sequence[Any]]) -> Encoded | None:
-        if (layout := self.layout(names)) is None or len(columns[0]) > self._most_rows:
-            return None
-        rows = zip(*(columns[position] for position in layout.positions), strict=True)
-        return self._encode(reduce(iadd, rows, []), layout.notices)
+        return reduce(iadd, (map(row.get, wanted) for row in rows), []), layout.notices
 
     def _layout(self, names: tuple[str, ...]) -> Layout | None:
         try:
@@ -105,19 +146,6 @@ class PlainEncoder:
             return Layout(match_columns(table, ReadOptions(), self._needs), table.notices)
         except InputError:
             return None
-
-    def _encode(self, cells: list[Any], notices: list[Notice]) -> Encoded | None:
-        """`cells` are the rows end to end, each in the order of the features."""
-        width = len(self._names)
-        try:
-            if self._markers and not self._markers.isdisjoint(cells):
-                return None
-            for position, convert in self._converters:
-                cells[position::width] = map(convert, cells[position::width])
-            values = _as_floats(cells, width)
-        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
-            return None
-        return None if values is None else Encoded(values, notices)
 
 
 def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:

@@ -22,6 +22,7 @@ from engine.errors import InputError, Notice
 ReplyFormat = Literal["json", "csv", "parquet", "arrow", "arrow_stream"]
 
 HELD_BYTES = 1 << 20  # a longer reply waits on disk
+_BY_ROW = ("predictions", "probabilities", "intervals")
 _ROW_GROUP = 1 << 16
 # What a spreadsheet would run, but for a number and for signs that stand alone.
 _FORMULA = r"^[\t\r]|^\s*[-+=@\uff0b\uff0d\uff1d\uff20]"
@@ -42,12 +43,30 @@ def reply_of(served: ServedModel, answer: Answer, notices: Sequence[Notice] = ()
         "classes": classes,
         "probabilities": None if classes is None else np.ascontiguousarray(answer.outputs),
         "intervals": answer.intervals,
-        "warnings": as_messages(notices) if notices else [],
+        "warnings": as_messages(notices),
     }
 
 
 def dumps(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def divided_json(
+    served: ServedModel, answer: Answer, counts: Iterable[int], notices: Iterable[Sequence[Notice]]
+) -> Iterator[bytes]:
+    """The replies to requests that were answered together, by each one's number of rows and its notices."""
+    reply, end = reply_of(served, answer), 0
+    wholes = [
+        (name, whole if isinstance(whole, list) else whole.tolist())
+        for name in _BY_ROW
+        if (whole := reply[name]) is not None
+    ]
+    for count, own in zip(counts, notices, strict=True):
+        start, end = end, end + count
+        for name, whole in wholes:
+            reply[name] = whole[start:end]
+        reply["warnings"] = as_messages(own) if own else ()
+        yield orjson.dumps(reply)
 
 
 def write_json(
@@ -58,7 +77,7 @@ def write_json(
         lists: dict[str, IO[bytes]] = {}
         for answer, ids in blocks:
             reply = reply_of(served, answer) | ({} if ids is None else {"ids": _json_ids(ids)})
-            for name in reply.keys() & {"predictions", "probabilities", "intervals", "ids"}:
+            for name in reply.keys() & {*_BY_ROW, "ids"}:
                 if reply[name] is not None and len(reply[name]):
                     if name in lists:
                         lists[name].write(b",")

@@ -75,7 +75,7 @@ def _scored(
         reply = stack.enter_context(SpooledTemporaryFile(HELD_BYTES))
         notices = predictions.score(served, upload.file, upload.content_type, options, form, reply)
         length = reply.seek(0, os.SEEK_END)
-        headers = {"Vary": "Accept", "Content-Length": str(length)}
+        headers = {"Content-Length": str(length)}
         headers |= {} if form == "json" else describing_headers(served, notices)
         reply.seek(0)
         if length <= HELD_BYTES:

@@ -8,7 +8,7 @@ from typing import IO, Any
 from app.models.labelled import labelled_rows
 from app.predictions.all_warnings import AllWarnings
 from app.predictions.answering import answer
-from app.predictions.binding import Bound, bind_plain_json, bind_table, bind_upload
+from app.predictions.binding import JSON_STARTS, Bound, bind_plain_json, bind_table, bind_upload
 from app.predictions.cache import ServedModel
 from app.predictions.replies import ReplyFormat, Scored, reply_of, write_json, write_table
 from app.predictions.schemas import EvaluateOptions, PredictOptions, ScoringOptions
@@ -71,7 +71,7 @@ def score(
 
 def _plain_json(served: ServedModel, file: IO[bytes], options: ScoringOptions) -> Bound | None:
     """It leaves the file at its start."""
-    is_json = file.read(1) in (b"{", b"[")
+    is_json = file.read(1) in JSON_STARTS
     file.seek(0)
     if not is_json or options.id_column is not None or options.changes_reading:
         return None

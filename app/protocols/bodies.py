@@ -14,14 +14,17 @@ from engine.errors import InputError
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-# All up to the next N outside a string. Nothing in it can fail to match, so nothing is scanned twice.
-_UP_TO_NAN = re.compile(rb'((?:[^"N]++|"(?:[^"\\]++|\\.)*+"?)*+)(NaN|N|\Z)', re.DOTALL)
+# Both protocols' clients write these. As text, an infinity is refused with its row and column.
+_BARE_WORDS = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
+# All up to where one may start, outside a string. No part can fail to match, so nothing is scanned twice.
+_UP_TO_WORD = re.compile(
+    rb'((?:[^"NI-]++|-(?!I)|"(?:[^"\\]++|\\.)*+"?)*+)(NaN|-?Infinity|[NI-]|\Z)', re.DOTALL
+)
 
 
 def parse_json(text: bytes, subject: str) -> Any:
-    """Takes a bare NaN for null, since both protocols' clients write a missing value so."""
-    if b"NaN" in text:
-        text = _UP_TO_NAN.sub(lambda found: found[1] + (b"null" if found[2] == b"NaN" else found[2]), text)
+    if b"NaN" in text or b"Infinity" in text:
+        text = _UP_TO_WORD.sub(lambda found: found[1] + _BARE_WORDS.get(found[2], found[2]), text)
     try:
         document = orjson.loads(text)
     except orjson.JSONDecodeError as error:

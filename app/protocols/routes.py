@@ -32,7 +32,6 @@ from app.schemas import Key
 router = APIRouter(route_class=StrictRoute)
 
 _BYTES_ON_LOOP = 4096
-_VISITS_ON_LOOP = 50_000
 _V2: dict[str, Any] = {"tags": ["Open Inference Protocol"], "responses": errors_as(InferenceFailure)}
 _INFERENCE: dict[str, Any] = _V2 | {
     "responses": _V2["responses"] | BINARY_REPLY,
@@ -139,8 +138,9 @@ async def _with_model(
     service: Resources, ref: str, respond: Callable[[ServedModel], Response], n_bytes: float
 ) -> Response:
     """Only a small request to a loaded model is answered on the event loop."""
-    if n_bytes <= _BYTES_ON_LOOP and (served := service.cache.peek(ref)):
-        most_rows = n_bytes / len(served.model.features)
-        if most_rows * served.n_trees <= _VISITS_ON_LOOP:
-            return respond(served)
+    served = service.cache.peek(ref)
+    if served and n_bytes <= min(
+        _BYTES_ON_LOOP, 2 * served.cells_on_loop
+    ):  # in JSON a cell takes two or more
+        return respond(served)
     return await run_in_threadpool(lambda: respond(service.cache.get(ref)))

@@ -98,7 +98,7 @@ def test_a_threshold_goes_in_params(api):
         ({"inputs": [ROWS[0][:3]]}, ["Row 1", "'petal_width'"]),
         ({"inputs": ROWS[0]}, ["Row 1", "'5.1'"]),
         ({"inputs": COLUMNS | {"petal_width": [1]}}, ["Row 2", "'petal_width'"]),
-        ({"inputs": [[1, 1, 1, float("inf")]]}, ["Infinity"]),
+        ({"inputs": [ROWS[0], [1, -1, 1, -float("inf")]]}, ["Row 2, column 'petal_width'", "'-inf'"]),
         ({"inputs": ROWS, "instances": ROWS}, ["exactly one"]),
         ({}, ["'dataframe_split'"]),
         (RECORDS, ["dataframe_records"]),

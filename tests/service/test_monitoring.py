@@ -10,14 +10,13 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from fastapi import FastAPI
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.http.problems import answer_errors_as_problems
+from app.application import create_service
 from app.monitoring.counters import MAX_SERIES, OVERFLOW, SharedCounter
+from app.monitoring.folder import shared_folder, sharing_counts
 from app.monitoring.logs import JSONFormatter
 from app.monitoring.metrics import Metrics
-from app.monitoring.setup import add_monitoring
 from app.settings import Settings
 from app.storage.database import Database
 from tests.service.server import eventually, expect, serving
@@ -149,43 +148,59 @@ def test_counts_add_up_over_both_processes_and_outlive_one(server):
     eventually(are_counts_right)
 
 
-def test_a_failure_has_an_id_a_count_and_its_protocols_shape(database, monkeypatch, capfd):
-    monkeypatch.setattr("app.monitoring.setup.capture_stray_output", lambda: None)
-    app = FastAPI()
-    app.state.resources = SimpleNamespace(database=database, settings=Settings(log_level="error"))
-    app.get("/v2/{divisor}")(lambda divisor: 1 / int(divisor))
-    answer_errors_as_problems(app)
-    add_monitoring(app)
+@pytest.mark.parametrize(
+    ("path", "route", "field"),
+    [("/v2/models/m/infer", "/v2/models/{ref}/infer", "error"), ("/v1/models/m/predict", PREDICT, "detail")],
+)
+def test_a_failure_has_an_id_a_count_and_its_protocols_shape(
+    database, monkeypatch, capfd, path, route, field
+):
+    broken = SimpleNamespace(n_outputs=1)  # enough for the fast path to take the request
+    monkeypatch.setattr("app.predictions.cache.ModelCache.peek", lambda *_: broken)
+    service = create_service(Settings(log_level="error"), database, runner=None)
 
     async def ask():
-        transport = httpx.ASGITransport(app, raise_app_exceptions=False)
-        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
-            responses = [await client.get(path) for path in ("/v2/1", "/v2/0", "/metrics")]
+        transport = httpx.ASGITransport(service, raise_app_exceptions=False)
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+            responses = await client.post(path, json=ROWS), await client.get("/metrics")
         await asyncio.sleep(0.2)  # for the log to be written
         return responses
 
-    _, failed, metrics = asyncio.run(ask())
-    assert list(expect(500, failed)) == ["error"]
-    assert 'namu_http_requests_total{method="GET",route="/v2/{divisor}",status="500"} 1.0' in metrics.text
+    failed, metrics = asyncio.run(ask())
+    assert "the server's log" in expect(500, failed)[field]
+    assert failed.headers["connection"] == "close"
+    assert f'namu_http_requests_total{{method="POST",route="{route}",status="500"}} 1.0' in metrics.text
     [entry] = map(json.loads, capfd.readouterr().err.splitlines())
     assert (entry["level"], entry["request_id"]) == ("error", failed.headers["x-request-id"])
+
+
+def test_a_start_removes_the_counts_of_killed_servers_only(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with sharing_counts():
+        running = shared_folder()
+        SharedCounter("things", running)
+        (killed := tmp_path / "namu-counters-killed").mkdir()
+        SharedCounter("things", killed)
+        with sharing_counts():
+            assert set(tmp_path.iterdir()) == {running, shared_folder()}
+    assert (list(tmp_path.iterdir()), shared_folder()) == ([], None)
 
 
 def test_series_past_the_limit_are_counted_together(tmp_path):
     for folder in (None, tmp_path):
         counter = SharedCounter("things", folder)
         for i in [*range(MAX_SERIES + 50), 0]:
-            counter.add((str(i), "x"))
+            counter.series((str(i), "x"))[0] += 1
         totals = counter.totals()
         assert (len(totals), totals["0", "x"], totals[OVERFLOW, OVERFLOW]) == (MAX_SERIES + 1, 2, 50)
 
 
 def test_a_process_that_died_in_mid_line_spoils_no_count(tmp_path):
-    SharedCounter("things", tmp_path).add(("a",), 2)
+    SharedCounter("things", tmp_path).series(("a",))[0] += 2
     with next(tmp_path.glob("*.labels")).open("ab") as file:
         file.write(b'\n[1,"b')
     survivor = SharedCounter("things", tmp_path)
-    survivor.add(("a",))
+    survivor.series(("a",))[0] += 1
     assert survivor.totals() == {("a",): 3}
 
 

@@ -220,7 +220,7 @@ COLUMNS = [tensor(name, [value]) for name, value in FLOWER.items()]
         ([tensor("x", ROW, [1, 4, 1])], {}, ["shape"]),
         ([tensor("x", [*ROW, 1, "wide", 1, 1], [2, 4])], {}, ["Row 2", "'sepal_width'", "'wide'"]),
         ([tensor("x", [1, 1, [1], 1], [1, 4])], {}, ["Row 1", "'petal_length'", "nested"]),
-        ([tensor("x", [1, 1, float("inf"), 1], [1, 4])], {}, ["Infinity"]),
+        ([tensor("x", [1, 1, float("inf"), 1], [1, 4])], {}, ["Row 1, column 'petal_length'", "'inf'"]),
         ([*COLUMNS[:3], tensor("petal_width", [1, 2])], {}, ["'petal_width'", "2 values"]),
         ([*COLUMNS, COLUMNS[0]], {}, ["'sepal_length'", "2 times"]),
         ([tensor("x", None, [1, 4])], {}, ["binary_data_size"]),

@@ -15,7 +15,9 @@ from app.predictions.binding import bind_columns, bind_matrix, bind_plain_json, 
 from app.predictions.cache import ServedModel
 from app.predictions.gathering import Gathering
 from app.predictions.observe import observers
+from app.predictions.replies import dumps
 from app.predictions.schemas import PredictOptions
+from app.predictions.service import predict
 from app.tables import ReadOptions, Upload, read_for_model
 from engine.errors import InputError
 from engine.model.format import loads
@@ -90,7 +92,7 @@ def documents(draw):
 def serve(api, table, **options):
     trained = api.train(api.upload(table, **options), "y", holdout=None)
     model = loads(api.get(f"/v1/models/{trained['id']}/export", params={"format": "namu"}).content)
-    return ServedModel({}, model, Predictor(model), ModelMetadata.model_validate(model.metadata), 0)
+    return ServedModel({}, model, Predictor(model), ModelMetadata.model_validate(model.metadata))
 
 
 @pytest.fixture(scope="module", params=[[], ["-999", "1900-01-01"]], ids=["", "markers"])
@@ -176,15 +178,31 @@ def test_requests_that_arrive_together_each_get_their_own_answer(api, request):
     observers.append(lambda _, n_rows, *__: batches.append(n_rows))
     request.addfinalizer(observers.pop)
     usual, eager, wrong = PredictOptions(), PredictOptions(threshold=0), PredictOptions(interval=0.5)
-    asked = [([1], usual), ([1], eager), ([1, 1], usual), ([2, 1, 2], usual), ([1], wrong), ([2], usual)]
+    asked = [
+        ([{"x": 1}], usual),
+        ([{"x": 1}], eager),
+        ([{"x": 1}, {"x": 1}], usual),
+        ([{"x": 2, "note": ""}, {"x": 1}, {"x": 2}], usual),
+        ([{"x": 1}], wrong),
+        ([{"x": 2}], usual),
+    ]
 
-    async def ask_all():
+    async def ask_all(asked, given_up=None):
         gathering = Gathering()
-        futures = [gathering.answer(served, np.array([xs], float).T, options) for xs, options in asked]
-        futures.pop(2).cancel()
+        lined_up = [(options, *served.plain.json(orjson.dumps(rows))) for rows, options in asked]
+        futures = [gathering.reply(served, *each) for each in lined_up]
+        if given_up is not None:
+            futures.pop(given_up).cancel()
         return await asyncio.gather(*futures, return_exceptions=True)
 
-    *answers, error, last = asyncio.run(ask_all())
-    assert [each.predictions for each in (*answers, last)] == [["a"], ["b"], ["b", "a", "b"], ["b"]]
-    assert answers[2].outputs.tolist() == [[0, 1], [1, 0], [0, 1]]
+    def alone(rows, options):
+        return dumps(predict(served, Upload(orjson.dumps(rows)), options))
+
+    *replies, error, last = asyncio.run(ask_all(asked, given_up=2))
     assert (error.code, batches) == ("no_intervals", [5, 1])
+    assert [*replies, last] == [alone(*asked[index]) for index in (0, 1, 3, 5)]
+    assert orjson.loads(replies[2])["predictions"] == ["b", "a", "b"]
+
+    mixed = [([{"x": cell}], usual) for cell in (1, "2", 2, None, True, 1)]
+    expected = [None if index in (1, 4) else alone(*each) for index, each in enumerate(mixed)]
+    assert asyncio.run(ask_all(mixed)) == expected

@@ -217,6 +217,24 @@ def test_the_cache_needs_no_database_keeps_to_its_budget_and_drops_the_deleted(t
         assert ModelCache(database, budget_bytes=size).get("c").identity["version"] == 2
 
 
+def test_what_explaining_adds_to_a_model_counts_against_the_budget(tmp_path):
+    with serving(tmp_path) as server:
+        dataset = server.api.upload(IRIS)
+        for name in "ab":
+            server.api.train(dataset, "species", name=name)
+
+    with closing(Database(database_url(tmp_path))) as database:
+        cache = ModelCache(database, budget_bytes=2 * ModelCache(database, 1).get("a").n_bytes)
+        cache.get("a")
+        cache.refresh()
+        explained = cache.get("b")
+        cache.refresh()
+        assert cache.peek("a")
+        assert cache.peek("b").explainer
+        cache.refresh()
+        assert (cache.peek("a"), cache.peek("b")) == (None, explained)
+
+
 def test_a_model_that_loads_during_a_refresh_is_remembered(tmp_path, monkeypatch):
     with serving(tmp_path) as server:
         server.api.train(server.api.upload(IRIS), "species", name="a")

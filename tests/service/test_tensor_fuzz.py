@@ -31,7 +31,7 @@ def served(request, api):
     trained = api.train(api.upload(SHOP), "label", features=request.param)
     model = loads(api.get(f"/v1/models/{trained['id']}/export", params={"format": "namu"}).content)
     metadata = ModelMetadata.model_validate(model.metadata)
-    return ServedModel({"name": "shop", "version": 1}, model, Predictor(model), metadata, 0)
+    return ServedModel({"name": "shop", "version": 1}, model, Predictor(model), metadata)
 
 
 def random_request(draw, features):
