@@ -6,10 +6,10 @@ A job is claimed by a conditional update, kept by a lease, and finished only by 
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, and_, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, Row, and_, delete, func, or_, select, update
 from sqlalchemy.orm import Session
 
-from app.errors import ConflictError, ServiceError, UnavailableError
+from app.errors import ConflictError, NotFoundError, ServiceError, UnavailableError
 from app.jobs.failures import Failure
 from app.settings import Settings
 from app.storage.clock import Now
@@ -118,12 +118,12 @@ def failure_of(job: JobRow) -> Failure:
     if job.error is None:
         return ConflictError("cancelled", "The work was cancelled before it finished.")
     kinds: dict[str, type[Failure]] = {
-        kind.__name__: kind for kind in (InputError, ConflictError, UnavailableError)
+        kind.__name__: kind for kind in (InputError, NotFoundError, ConflictError, UnavailableError)
     }
     return kinds.get(job.error["kind"], ServiceError)(job.error["code"], job.error["message"])
 
 
-def state_of(job: JobRow) -> dict[str, Any]:
+def state_of(job: JobRow | Row[Any]) -> dict[str, Any]:
     return {"status": job.status, "progress": job.progress, "error": job.error}
 
 

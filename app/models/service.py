@@ -1,9 +1,10 @@
 """A model's life: queued under a new version, published, given aliases, deleted."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import exists, select
+from sqlalchemy import Row, exists, select
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
@@ -14,8 +15,8 @@ from app.models.schemas import ModelReply
 from app.schemas import Page, as_messages
 from app.storage.blobs import delete_blob
 from app.storage.database import Database
-from app.storage.queries import newest_first
-from app.storage.tables import AliasRow, ModelNameRow, ModelRow, new_id
+from app.storage.queries import list_order, page_of_ids
+from app.storage.tables import AliasRow, JobRow, ModelNameRow, ModelRow, new_id
 from engine.errors import InputError
 
 
@@ -57,10 +58,16 @@ def get_model(database: Database, ref: str) -> ModelReply:
 
 
 def list_models(database: Database, name: str | None, offset: int, limit: int) -> Page[ModelReply]:
+    """Reads plain rows: on a long page, the ORM's three objects a model would be most of the work."""
     conditions = [] if name is None else [ModelRow.name == name]
     with database.reading() as session:
-        rows, total = newest_first(session, ModelRow, offset, limit, *conditions)
-    return Page(items=[_describe(row) for row in rows], total=total)
+        ids, total = page_of_ids(session, ModelRow, offset, limit, *conditions)
+        models = select(ModelRow.__table__, JobRow.status, JobRow.progress, JobRow.error).join(JobRow)
+        rows = session.execute(models.where(ModelRow.id.in_(ids)).order_by(*list_order(ModelRow))).all()
+        aliases = defaultdict(list)
+        for row in session.execute(select(AliasRow.__table__).where(AliasRow.model_id.in_(ids))):
+            aliases[row.model_id].append(row.alias)
+    return Page[ModelReply](items=[_reply(row, row, aliases[row.id]) for row in rows], total=total)
 
 
 def cancel_model(database: Database, ref: str) -> ModelReply:
@@ -117,15 +124,19 @@ def _next_version(session: Session, name: str) -> int:
 
 
 def _describe(model: ModelRow) -> ModelReply:
+    return _reply(model, model.job, [row.alias for row in model.aliases])
+
+
+def _reply(model: ModelRow | Row[Any], job: JobRow | Row[Any], aliases: list[str]) -> ModelReply:
     return ModelReply(
         id=model.id,
         name=model.name,
         version=model.version,
-        aliases=sorted(row.alias for row in model.aliases),
+        aliases=sorted(aliases),
         created_at=datetime.fromtimestamp(model.created_at, UTC),
         metrics=model.metrics,
         coefficients=model.coefficients,
         warnings=model.warnings,
-        **jobs.state_of(model.job),
+        **jobs.state_of(job),
         **model.recipe,
     )

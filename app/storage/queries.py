@@ -1,9 +1,9 @@
 """Look-ups that datasets, models and searches share."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, Select, func, or_, select
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
@@ -17,9 +17,20 @@ def newest_first(
     session: Session, table: type[AnyRecord], offset: int, limit: int, *conditions: ColumnElement[bool]
 ) -> tuple[Sequence[AnyRecord], int]:
     """A page of the matching rows, and how many match in all."""
-    query = select(table).where(*conditions).order_by(table.created_at.desc(), table.id)
+    ids, total = page_of_ids(session, table, offset, limit, *conditions)
+    return session.scalars(select(table).where(table.id.in_(ids)).order_by(*list_order(table))).all(), total
+
+
+def page_of_ids(
+    session: Session, table: type[Record], offset: int, limit: int, *conditions: ColumnElement[bool]
+) -> tuple[Select[str], int]:
+    """A query of its own, which an index answers without reading or joining the rows before the page."""
     total = session.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
-    return session.scalars(query.offset(offset).limit(limit)).all(), total
+    return select(table.id).where(*conditions).order_by(*list_order(table)).offset(offset).limit(limit), total
+
+
+def list_order(table: type[Record]) -> tuple[ColumnElement[Any], ...]:
+    return table.created_at.desc(), table.id.desc()
 
 
 def find_named(session: Session, table: type[Named], noun: str, key: str, *, only: bool = False) -> Named:

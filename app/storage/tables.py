@@ -4,7 +4,7 @@ import uuid
 from types import MappingProxyType
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from app.storage.clock import Now
@@ -34,7 +34,7 @@ class Record(Base):
     __mapper_args__ = MappingProxyType({"eager_defaults": True})  # `created_at` comes back with the insert
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
-    created_at: Mapped[float] = mapped_column(default=Now(), index=True)
+    created_at: Mapped[float] = mapped_column(default=Now())
 
 
 class ChunkRow(Base):
@@ -131,3 +131,8 @@ class KeyRow(Base):
 
     role: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str]
+
+
+# In the order of the lists, so that a late page is found without reading the rows before it.
+for _record in Record.__subclasses__():
+    Index(None, _record.created_at, _record.id)

@@ -79,7 +79,8 @@ def _create_records(table: str, *parts: sa.schema.SchemaItem, indexed: list[str]
         *_required(id=sa.String, created_at=sa.Double),
         *parts,
         sa.PrimaryKeyConstraint("id", name=f"pk_{table}"),
-        *(sa.Index(f"ix_{table}_{column}", column) for column in ["created_at", *indexed]),
+        sa.Index(f"ix_{table}_created_at_id", "created_at", "id"),
+        *(sa.Index(f"ix_{table}_{column}", column) for column in indexed),
     )
 
 
