@@ -70,9 +70,8 @@ class Supervisor:
                 raise
             finally:
                 self.on_job_end(attempt.job_id)
-            if (
-                self._share_of_memory(worker) > 0.5
-            ):  # what the allocator kept would count against the next job
+            # What the allocator kept would count against the next job.
+            if self._share_of_memory(worker) > 0.5:
                 return
 
     def _next_attempt(self, worker: WorkerProcess) -> jobs.Attempt | None:

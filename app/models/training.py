@@ -18,7 +18,7 @@ from app.models.schemas import ModelMetadata, Recipe
 from app.models.service import promote_if_first
 from app.schemas import as_messages
 from app.settings import Settings
-from app.storage.blobs import write_blob
+from app.storage.blobs import writing_with_blob
 from app.storage.database import Database
 from app.storage.tables import ModelRow
 from app.tables import Table
@@ -31,17 +31,15 @@ from engine.selection.experiment import Outcome, run_experiment
 
 @dataclass(frozen=True)
 class Trained:
-    """A model whose file is stored, but that nothing refers to yet."""
-
     outcome: Outcome
-    blob_id: str
+    file: bytes
     notices: list[Notice]
 
 
 def train(database: Database, attempt: jobs.Attempt, report: Progress) -> None:
     trained = fit(database, attempt, report)
-    with database.writing() as session:
-        publish(session, attempt, trained)
+    with writing_with_blob(database, trained.file) as (session, blob_id):
+        publish(session, attempt, trained, blob_id)
 
 
 def fit(
@@ -66,15 +64,15 @@ def fit(
             cluster=cluster,
             progress=report,
         )
-    blob_id = write_blob(database, dumps(replace(outcome.model, metadata=metadata.model_dump(mode="json"))))
-    return Trained(outcome, blob_id, [*leaks, *outcome.notices])
+    file = dumps(replace(outcome.model, metadata=metadata.model_dump(mode="json")))
+    return Trained(outcome, file, [*leaks, *outcome.notices])
 
 
-def publish(session: Session, attempt: jobs.Attempt, trained: Trained) -> None:
+def publish(session: Session, attempt: jobs.Attempt, trained: Trained, blob_id: str) -> None:
     jobs.finish(session, attempt)
     model = trained.outcome.model
     row = session.get_one(ModelRow, attempt.payload["model_id"])
-    row.blob_id = trained.blob_id
+    row.blob_id = blob_id
     row.recipe = row.recipe | {"params": model.params, "threshold": model.threshold}  # as chosen
     row.metrics = trained.outcome.metrics
     row.coefficients = coefficients(model)

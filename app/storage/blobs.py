@@ -6,10 +6,11 @@ which the sweep removes. Between the two it never changes.
 
 import io
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection, delete, event, func, insert, select
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 from sqlalchemy.orm.attributes import get_history
 
 from app.errors import NotFoundError, UnavailableError
@@ -18,6 +19,8 @@ from app.storage.space import require_room
 from app.storage.tables import ChunkRow, DatasetRow, ModelRow, new_id
 
 CHUNK_BYTES = 4 * 2**20
+# Up to here, a commit of its own would take longer than the write.
+_SHARES_A_COMMIT_BYTES = 2**20
 
 
 def write_blob(database: Database, data: bytes | memoryview) -> str:
@@ -34,16 +37,22 @@ def write_blob(database: Database, data: bytes | memoryview) -> str:
     return blob_id
 
 
+@contextmanager
+def writing_with_blob(database: Database, data: bytes) -> Iterator[tuple[Session, str]]:
+    """The transaction that is to give the blob its owner, and the blob's id."""
+    is_small = len(data) <= _SHARES_A_COMMIT_BYTES
+    blob_id = new_id() if is_small else write_blob(database, data)
+    with database.writing() as session:
+        if is_small:
+            _insert_chunk(database, session, blob_id, 0, 1, data)
+        yield session, blob_id
+
+
 def write_chunk(
     database: Database, blob_id: str, position: int, n_chunks: int, data: bytes | memoryview
 ) -> None:
     with database.writing_chunk() as session:
-        if database.file:
-            # For all the full chunks to come: the file would not shrink again after a write that was doomed.
-            require_room(session, database.file, len(data) * max(1, n_chunks - position - 1))
-        session.execute(
-            insert(ChunkRow).values(blob_id=blob_id, position=position, n_chunks=n_chunks, data=data)
-        )
+        _insert_chunk(database, session, blob_id, position, n_chunks, data)
 
 
 def read_blob(database: Database, blob_id: str) -> bytes:
@@ -74,6 +83,15 @@ def delete_blob(database: Database, blob_id: str) -> None:
         for position in positions:
             with database.writing_chunk() as session:
                 session.execute(delete(ChunkRow).filter_by(blob_id=blob_id, position=position))
+
+
+def _insert_chunk(
+    database: Database, session: Session, blob_id: str, position: int, n_chunks: int, data: bytes | memoryview
+) -> None:
+    if database.file:
+        # For all the full chunks to come: the file would not shrink again after a write that was doomed.
+        require_room(session, database.file, len(data) * max(1, n_chunks - position - 1))
+    session.execute(insert(ChunkRow).values(blob_id=blob_id, position=position, n_chunks=n_chunks, data=data))
 
 
 @event.listens_for(DatasetRow, "before_insert")
