@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+_LONGEST_QUOTE = 80
+
 
 class InputError(ValueError):
     """The caller's data or parameters cannot be used. The message names the cause and the remedy."""
@@ -23,6 +25,18 @@ class Notice(NamedTuple):
     message: str
 
 
+def quoted(value: object) -> str:
+    """A user's text as it appears in a message: printable, and short however long the original."""
+    text = str(value)
+    if len(text) > _LONGEST_QUOTE:
+        text = text[:_LONGEST_QUOTE] + "…"
+    return "'" + "".join(char if char.isprintable() else repr(char)[1:-1] for char in text) + "'"
+
+
+def listed(values: Sequence[object], limit: int = 8) -> str:
+    shown = ", ".join(quoted(value) for value in values[:limit])
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
+
+
 def first_few(items: Sequence[object]) -> str:
-    """For a message, which must stay short however many there are."""
-    return ", ".join(map(repr, items[:5])) + (f" and {len(items) - 5:,} more" if len(items) > 5 else "")
+    return listed(items, limit=5)

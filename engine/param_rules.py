@@ -2,16 +2,17 @@
 
 import difflib
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import Mask, plain
+from engine.arrays import Floats, Mask, plain
 from engine.checked import refusal
 from engine.data.columns import Feature, Label
 from engine.errors import InputError
+from engine.labels import by_class
 from engine.params import (
     CLASSIFICATION_CRITERIA,
     PARAMS,
@@ -23,6 +24,9 @@ from engine.params import (
     Id3Params,
     Params,
 )
+
+# Every parameter that a rule below checks against another.
+_LINKED = ("bootstrap", "max_samples", "loss", "quantile")
 
 
 def make_params(
@@ -37,12 +41,11 @@ def make_params(
     kind = PARAMS[algorithm]
     for name in given:
         if name not in kind.__match_args__:
-            known = [spec.name for spec in fields(kind)]
-            close = difflib.get_close_matches(name, known, n=1)
-            remedy = f"Did you mean {close[0]}?" if close else f"It takes {', '.join(sorted(known))}."
-            raise InputError("unknown_parameter", f"{algorithm} has no parameter {name!r}. {remedy}")
+            raise _unknown_parameter(algorithm, name)
 
     values = {name: plain(value) for name, value in given.items()}
+    if values.get("criterion") == "friedman_mse":
+        raise refusal("For criterion 'friedman_mse' write 'squared_error', which chooses the same splits.")
     if values.get("random_state", 0) is None:
         values["random_state"] = secrets.randbits(32)
     if classes is None and kind is BoostingParams:
@@ -70,18 +73,49 @@ def make_params(
     return params
 
 
+def make_candidate(
+    algorithm: str, given: Mapping[str, Any], features: Sequence[Feature], classes: Sequence[Label] | None
+) -> Params:
+    """As `make_params`, for a search."""
+    params = make_params(algorithm, given, features, classes)
+    if getattr(params, "ccp_alpha", 0) == "cv":
+        raise refusal("A search cannot take ccp_alpha 'cv'. Search over its values.")
+    return params
+
+
+def telling_candidates(candidates: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """Enough of a search's candidates to show any fault: checking a large grid takes as long as searching it.
+
+    They hold each value, and each combination of the parameters that are checked against one another.
+    """
+    seen: set[object] = set()
+    for candidate in candidates:
+        # A grid repeats the very same objects, and not all of them can be hashed.
+        traits: set[object] = {(name, id(value)) for name, value in candidate.items()}
+        traits.add(tuple(id(candidate.get(name)) for name in _LINKED))
+        if not traits <= seen:
+            seen |= traits
+            yield candidate
+
+
+def check_target(tried: Sequence[Params], target: Floats) -> None:
+    """`target` is that of the training rows."""
+    if any(getattr(params, name, None) == "poisson" for params in tried for name in ("criterion", "loss")):
+        check_counts(target)
+
+
+def check_counts(target: Floats) -> None:
+    if target.min() < 0 or not target.any():
+        message = "'poisson' needs targets of 0 or more, not all 0. Use squared_error."
+        raise InputError("invalid_target", message)
+
+
 def class_weights(by_label: Mapping[Any, float], classes: Sequence[Label]) -> list[float]:
-    """A weight for each class, 1 where none is given. JSON keys are text, so '1.0' finds the class 1."""
-    weights = [1.0] * len(classes)
-    positions: dict[object, int] = {label: position for position, label in enumerate(classes)}
-    for key, weight in by_label.items():
-        position = next((positions[form] for form in _label_forms(key) if form in positions), None)
-        if position is None:
-            raise refusal(
-                f"class_weight names {key!r}, which is not one of the classes {list(classes)[:20]}."
-            )
-        weights[position] = float(weight)
-    return weights
+    """A weight for each class, 1 where none is given."""
+    if all(label in by_label for label in classes):  # other keys are then classes that a fold happens to lack
+        return [float(by_label[label]) for label in classes]
+    given = by_class("class_weight", by_label, classes)
+    return [float(given.get(position, 1)) for position in range(len(classes))]
 
 
 def monotonic_directions(
@@ -115,13 +149,12 @@ def interaction_groups(params: BoostingParams, features: Sequence[Feature]) -> M
     return groups
 
 
-def _label_forms(key: Any) -> list[object]:
-    if not isinstance(key, str):
-        return [key]
-    try:
-        return [key, float(key)]
-    except ValueError:
-        return [key, {"true": True, "false": False}.get(key.lower())]
+def _unknown_parameter(algorithm: str, name: str) -> InputError:
+    known = [spec.name for spec in fields(PARAMS[algorithm])]
+    is_rounds = PARAMS[algorithm] is BoostingParams and name == "n_estimators"
+    close = ["max_iter"] if is_rounds else difflib.get_close_matches(name, known, n=1)
+    remedy = f"Did you mean {close[0]}?" if close else f"It takes {', '.join(sorted(known))}."
+    return InputError("unknown_parameter", f"{algorithm} has no parameter {name!r}. {remedy}")
 
 
 def _check_class_weight(params: Params, classes: Sequence[Label] | None) -> None:

@@ -1,15 +1,16 @@
 """Sound defaults about a table's columns: what the task is, and which columns are features."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
 from app.models.schemas import ModelRequest
+from app.storage.tables import DatasetRow
 from app.tables import find_column
-from app.tables.wording import listed, quoted
 from engine.data.columns import Task
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed, quoted
 
 MAX_INFERRED_CLASSES = 10
 # In a smaller table, a real category can easily have a level a row.
@@ -38,17 +39,19 @@ def is_whole(numbers: pl.Series) -> bool:
 
 
 def choose_features(
-    frame: pl.DataFrame, request: ModelRequest, roles: dict[str, str]
+    dataset: DatasetRow, request: ModelRequest, roles: dict[str, str]
 ) -> tuple[list[str], list[Notice]]:
     """`roles` holds the columns that are taken already, each with what it is taken as."""
+    profiles = {column["name"]: column for column in dataset.columns}
+    names = list(profiles)
     if request.features is not None:
-        return _named_features(request.features, frame.columns, roles), []
+        return _named_features(request.features, names, roles), []
 
-    ignored = {find_column(name, frame.columns) for name in request.ignore}
-    offered = [name for name in frame.columns if name not in roles and name not in ignored]
+    ignored = {find_column(name, names) for name in request.ignore}
+    offered = [name for name in names if name not in roles and name not in ignored]
     if not offered:
         raise InputError("no_features", f"No column is left to learn from, besides {listed(list(roles))}.")
-    kept = [name for name in offered if not _is_identifier(frame.get_column(name))] or offered
+    kept = [name for name in offered if not _is_identifier(profiles[name], dataset.n_rows)] or offered
     notices = [
         Notice(
             "identifier_left_out",
@@ -70,21 +73,17 @@ def _named_features(asked: Sequence[str], columns: Sequence[str], roles: dict[st
     return list(features)
 
 
-def _is_identifier(column: pl.Series) -> bool:
-    values = column.alias("").drop_nulls()
-    if column.dtype == pl.String:
+def _is_identifier(profile: Mapping[str, Any], n_rows: int) -> bool:
+    """From the profile that was stored with the dataset, so that no rows are read."""
+    if profile["type"] == "category":
         # Nearly every row, not just the filled ones: whether a sparse note is there can be a signal.
-        sizeable = len(column) >= MIN_ROWS_FOR_TEXT_IDENTIFIER
-        return sizeable and values.n_unique() >= NEARLY_UNIQUE * len(column)
-    if not column.dtype.is_numeric() or not _is_id_like(column.name):
+        return n_rows >= MIN_ROWS_FOR_TEXT_IDENTIFIER and bool(
+            profile["n_distinct"] >= NEARLY_UNIQUE * n_rows
+        )
+    if profile["type"] != "number" or profile["n_distinct"] != n_rows or not _is_id_like(profile["name"]):
         return False
-    first, n_rows = values.min(), len(column)
-    return (
-        first in (0, 1)
-        and values.max() == (n_rows - 1 if first == 0 else n_rows)
-        and values.n_unique() == n_rows
-        and is_whole(values)
-    )
+    counts_of_rows = [(first, first + (n_rows - 1) / 2, first + n_rows - 1) for first in (0, 1)]
+    return (profile["min"], profile["mean"], profile["max"]) in counts_of_rows
 
 
 def _is_id_like(name: str) -> bool:

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from app.models.columns import infer_task, is_whole
 from app.tables import ColumnFormat, Table
 from app.tables.raw import RawColumn
-from app.tables.wording import quoted
 from engine.data.columns import Task
 from engine.data.examples import Examples
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, quoted
 from engine.explain.spelling import counted
 
 

@@ -9,9 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from app.tables.wording import quoted
 from engine.arrays import Floats, Ints
-from engine.errors import Notice
+from engine.errors import Notice, quoted
 
 SAMPLE_ROWS = 4000
 # With fewer neighbours that could have differed, agreement may be luck.

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from app.datasets.service import find_dataset, load_table
+from app.datasets.service import find_dataset
 from app.errors import NotFoundError
 from app.models.columns import choose_features
 from app.models.labelled import Labelled, labelled_rows
@@ -20,14 +21,17 @@ from app.models.schemas import (
     ThresholdOptions,
 )
 from app.settings import Settings
+from app.storage.blobs import read_blob
 from app.storage.database import Database
-from app.tables import find_column
+from app.storage.tables import DatasetRow
+from app.tables import Table, TableFormat, find_column
 from app.tables.names import respelled
-from app.tables.wording import listed, quoted
+from engine.arrays import Floats
 from engine.data.columns import Feature, Label, Task
 from engine.data.examples import Examples
-from engine.errors import InputError, Notice
-from engine.param_rules import make_params
+from engine.errors import InputError, Notice, quoted
+from engine.labels import by_class
+from engine.param_rules import check_target, make_candidate, make_params, telling_candidates
 from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds, Holdout
 from engine.selection.splitting import fold_rows, set_aside
@@ -41,24 +45,33 @@ class Plan:
     notices: list[Notice]
 
 
-def plan_training(database: Database, settings: Settings, request: ModelRequest) -> Plan:
+def plan_training(
+    database: Database,
+    settings: Settings,
+    request: ModelRequest,
+    candidates: Sequence[Mapping[str, Any]] = (),
+) -> Plan:
+    """A search's recipe has its first candidate's parameters, until the winner is known."""
     try:
         dataset = find_dataset(database, request.dataset_id)
     except NotFoundError as error:  # the route exists; it is the body that is wrong
         raise InputError(error.code, f"dataset_id: {error}") from error
-    table = load_table(database, dataset)
-    target = find_column(request.target, table.frame.columns)
-    weight = None if request.weight is None else find_column(request.weight, table.frame.columns)
+    types = {column["name"]: column["type"] for column in dataset.columns}
+    target = find_column(request.target, list(types))
+    weight = None if request.weight is None else find_column(request.weight, list(types))
     if weight == target:
         raise InputError("invalid_weight", f"{quoted(target)} cannot be both the target and the weight.")
 
-    rows = labelled_rows(table, target, request.task, weight)
-    classes = _classes(rows, settings.max_classes) if rows.task == "classification" else None
     roles = {target: "target"} | ({} if weight is None else {weight: "weight"})
-    names, notices = choose_features(table.frame, request, roles)
-    types = {column.name: column.type for column in table.format.columns}
+    rows = labelled_rows(_load_columns(database, dataset, list(roles)), target, request.task, weight)
+    classes = _classes(rows, settings.max_classes) if rows.task == "classification" else None
+    names, notices = choose_features(dataset, request, roles)
     features = [Feature(name, types[name]) for name in names]
-    params = _with_names_as_stored(request.params, names, classes or [])
+    given = _with_names_as_stored(request.params, names, classes)
+    tried = [
+        make_candidate(request.algorithm, given | dict(candidate), features, classes)
+        for candidate in telling_candidates(candidates)
+    ] or [make_params(request.algorithm, given, features, classes)]
     if request.holdout and request.holdout.stratify and classes is None:
         message = "Regression has no classes to stratify by, so the test rows were drawn at random."
         notices.append(Notice("not_stratified", message))
@@ -68,19 +81,20 @@ def plan_training(database: Database, settings: Settings, request: ModelRequest)
         task=rows.task,
         target=target,
         classes=classes,
-        class_names=_checked_class_names(request.class_names, classes or []),
+        class_names=_by_label("class_names", request.class_names, classes or []),
         features=[FeatureSummary(name=feature.name, type=feature.type) for feature in features],
         weight=weight,
-        params=asdict(make_params(request.algorithm, params, features, classes)),
+        params=asdict(tried[0]),
         holdout=request.holdout and _settled(request.holdout, rows.task),
         cv=request.cv and _with_scoring(request.cv, rows.task),
         threshold=None if isinstance(request.threshold, ThresholdOptions) else request.threshold,
         threshold_goal=request.threshold if isinstance(request.threshold, ThresholdOptions) else None,
     )
-    check_size(settings, recipe.algorithm, recipe.params, len(classes) if classes else None)
     if (threshold := threshold_of(recipe)) is not None:
         check_threshold(threshold, None if classes is None else tuple(classes))
-    _check_splits(recipe, len(rows.target))
+    for params in tried:
+        check_size(settings, recipe.algorithm, vars(params), len(classes) if classes else None)
+    check_target(tried, _rehearse(recipe, rows))
     return Plan(recipe, features, rows.notices + notices)
 
 
@@ -96,12 +110,26 @@ def threshold_of(recipe: Recipe) -> float | ThresholdGoal | None:
     return ThresholdGoal(**recipe.threshold_goal.model_dump()) if recipe.threshold_goal else recipe.threshold
 
 
-def _check_splits(recipe: Recipe, n_rows: int) -> None:
-    """Has the engine deal out blank rows, so that it refuses now what it would refuse in the worker."""
-    blank = Examples((), np.empty((n_rows, 0)), np.zeros(n_rows), classes=None, weights=None)
-    training = set_aside(blank, holdout_of(recipe)).train
+def _load_columns(database: Database, dataset: DatasetRow, names: list[str]) -> Table:
+    """By position, since Polars takes some names for patterns."""
+    positions = [position for position, column in enumerate(dataset.columns) if column["name"] in names]
+    frame = pl.read_parquet(read_blob(database, dataset.blob_id), columns=positions)
+    return Table(frame, TableFormat.model_validate(dataset.format), warnings=[])
+
+
+def _rehearse(recipe: Recipe, rows: Labelled) -> Floats:
+    """Has the engine check and deal out rows with no features, and refuse now what the worker would.
+
+    Returns the training rows' amounts. Classes are left blank, as encoding them is slow.
+    """
+    blank = np.zeros((len(rows.target), 1))
+    amounts = rows.target.to_numpy() if recipe.task == "regression" else blank
+    training = set_aside(
+        Examples.from_frame(blank, amounts, "regression", rows.weights), holdout_of(recipe)
+    ).train
     if recipe.cv or recipe.threshold_goal:
         fold_rows(training, folds_of(recipe) or Folds())
+    return training.target
 
 
 def _classes(rows: Labelled, max_classes: int) -> list[Label]:
@@ -116,28 +144,20 @@ def _classes(rows: Labelled, max_classes: int) -> list[Label]:
     return classes.to_list()
 
 
-def _checked_class_names(class_names: dict[str, str], classes: list[Label]) -> dict[str, str]:
-    """JSON keys are text, so "1" and "1.0" both mean the class 1. The keys come back in one spelling."""
-    spellings = {str(label): label for label in classes}
-    for label in classes:
-        if not isinstance(label, str):
-            spellings[str(label).lower() if isinstance(label, bool) else str(float(label))] = label
-    class_names = respelled(class_names, list(spellings))
-    if unknown := [written for written in class_names if written not in spellings]:
-        known = f"The classes are {listed(classes)}." if classes else "Regression has no classes."
-        raise InputError("unknown_class", f"class_names names {listed(unknown)}. {known}")
-    return {str(spellings[written]): name for written, name in class_names.items()}
+def _by_label(field: str, given: Mapping[str, Any], classes: Sequence[Label]) -> dict[str, Any]:
+    """With each key in the one spelling that is stored."""
+    return {str(classes[position]): value for position, value in by_class(field, given, classes).items()}
 
 
 def _with_names_as_stored(
-    params: Mapping[str, Any], features: Sequence[str], classes: Sequence[Label]
+    params: Mapping[str, Any], features: Sequence[str], classes: Sequence[Label] | None
 ) -> dict[str, Any]:
-    """The engine takes features and labels only as the table spells them."""
-    keys = {"monotonic_cst": features, "class_weight": [label for label in classes if isinstance(label, str)]}
-    return {
-        name: respelled(value, keys[name]) if name in keys and isinstance(value, dict) else value
-        for name, value in params.items()
-    }
+    stored = dict(params)
+    if isinstance(directions := params.get("monotonic_cst"), dict):
+        stored["monotonic_cst"] = respelled(directions, features)
+    if classes and isinstance(weights := params.get("class_weight"), dict):
+        stored["class_weight"] = _by_label("class_weight", weights, classes)
+    return stored
 
 
 def _with_scoring(cv: CrossValidationOptions, task: Task) -> CrossValidationOptions:

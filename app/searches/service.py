@@ -5,15 +5,12 @@ from app.jobs import service as jobs
 from app.models.planning import plan_training
 from app.models.service import delete_model, queue_model
 from app.schemas import Page
-from app.searches.limits import check_search_size
 from app.searches.schemas import CandidateResult, SearchReply, SearchRequest
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.queries import find_named, newest_first
 from app.storage.tables import SearchRow
-from app.tables.wording import listed
-from engine.errors import Notice
-from engine.param_rules import make_params
+from engine.errors import InputError, Notice, listed
 from engine.selection.metrics import check_scoring
 from engine.selection.space import candidates
 
@@ -21,17 +18,16 @@ from engine.selection.space import candidates
 def start_search(database: Database, settings: Settings, request: SearchRequest) -> SearchRow:
     space = request.model_dump(include={"strategy", "space", "n_iter", "seed"})
     drawn = candidates(**space)
-    first = request.params | drawn[0]
-    plan = plan_training(database, settings, request.model_copy(update={"params": first}))
+    if len(drawn) > settings.max_candidates:
+        raise InputError(
+            "too_many_candidates",
+            f"The search has {len(drawn):,} candidates, and the limit is {settings.max_candidates:,}. "
+            "Narrow the space, draw fewer at random, or raise NAMU_MAX_CANDIDATES.",
+        )
+    plan = plan_training(database, settings, request, drawn)
     if overridden := sorted(request.params.keys() & request.space.keys()):
         message = f"The values in space were tried for {listed(overridden)}, in place of the one in params."
         plan.notices.append(Notice("params_overridden", message))
-    shared = plan.recipe.params
-    # Each value once, not each combination: checking a large grid in full takes as long as searching it.
-    for name in request.space:
-        for value in {id(candidate[name]): candidate[name] for candidate in drawn}.values():
-            make_params(request.algorithm, shared | {name: value}, plan.features, plan.recipe.classes)
-    check_search_size(settings, plan.recipe, drawn)
     with database.writing() as session:
         model = queue_model(session, request.name, plan, "search", space=space)
         search = SearchRow(

@@ -178,7 +178,9 @@ class Classifier(Estimator):
 
     @property
     def classes_(self) -> Any:
-        return np.array(self._model.classes)
+        labels = self._model.classes
+        typed = np.array(labels)  # which rounds a very long whole number
+        return typed if tuple(typed.tolist()) == labels else np.array(labels, object)
 
     def predict_proba(self, X: Any) -> Floats:
         return self._predictor.outputs(self._encoded(X))

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engine.arrays import plain
+from engine.checked import refusal
 from engine.estimators.base import Estimator
 from engine.estimators.conventions import read_examples
-from engine.selection.experiment import Outcome, run_experiment
+from engine.selection.experiment import choose, run_experiment
 from engine.selection.metrics import check_scoring
 from engine.selection.plans import Folds
 from engine.selection.space import candidates
@@ -30,7 +31,9 @@ def cross_validate(
     sample_weight: Any = None,
 ) -> dict[str, Any]:
     """`scoring`, `scores`, `mean`, `std`, `train_scores`, `fit_seconds` and `score_seconds`."""
-    return dict(_run(estimator, X, y, sample_weight, cv, scoring=scoring).metrics["cv"])
+    examples = read_examples(X, y, estimator.task, sample_weight)
+    options = _options(estimator, cv, scoring)
+    return choose(examples, estimator.algorithm, estimator.engine_params(), **options).cv or {}
 
 
 def search(
@@ -48,7 +51,9 @@ def search(
 ) -> SearchResult:
     """Tries each candidate of `space` (see `engine.selection.space`) on top of the estimator's own."""
     drawn = candidates(strategy, space, n_iter, seed)
-    outcome = _run(estimator, X, y, sample_weight, cv, scoring=scoring, candidates=drawn)
+    examples = read_examples(X, y, estimator.task, sample_weight)
+    options = dict(_options(estimator, cv, scoring), candidates=drawn)
+    outcome = run_experiment(examples, estimator.algorithm, estimator.engine_params(), **options)
     ranking = outcome.search
     assert ranking is not None
     best: Any = replace(estimator, **ranking.best_params).adopt(outcome.model, X, y)
@@ -57,11 +62,11 @@ def search(
     return SearchResult(best, ranking.best_params, ranking.best_score, ranking.results)
 
 
-def _run(
-    estimator: Estimator, X: Any, y: Any, sample_weight: Any, cv: int | Folds, **options: Any
-) -> Outcome:
-    examples = read_examples(X, y, estimator.task, sample_weight)
+def _options(estimator: Estimator, cv: int | Folds, scoring: str | None) -> dict[str, Any]:
+    if not isinstance(plain(cv), int | Folds) or not isinstance(scoring, str | None):
+        raise refusal(
+            "cv takes a number of folds or engine.Folds, and scoring a metric's name. For a splitter or a "
+            "scorer of scikit-learn's, pass the estimator to its cross_validate or GridSearchCV."
+        )
     folds = cv if isinstance(cv, Folds) else Folds(plain(cv))
-    return run_experiment(
-        examples, estimator.algorithm, estimator.engine_params(), cv=folds, n_jobs=estimator.n_jobs, **options
-    )
+    return {"cv": folds, "scoring": scoring, "n_jobs": estimator.n_jobs}

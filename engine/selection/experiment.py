@@ -7,9 +7,9 @@ from typing import Any, cast
 import numpy as np
 
 from engine.data.examples import Examples
-from engine.errors import InputError, Notice, first_few
+from engine.errors import Notice, listed
 from engine.model.model import Model
-from engine.param_rules import make_params
+from engine.param_rules import make_candidate, make_params
 from engine.params import AnyTreeParams, ForestParams, Params
 from engine.predict import Predictor
 from engine.selection.metrics import check_scoring
@@ -18,7 +18,7 @@ from engine.selection.plans import Folds, Holdout
 from engine.selection.search import Ranking, pruning_steps, rank, score_candidates
 from engine.selection.splitting import fold_rows, set_aside
 from engine.selection.thresholds import ThresholdGoal, check_threshold
-from engine.selection.validation import choose_threshold, cross_validate, scores_on
+from engine.selection.validation import cross_validate, scores_on
 from engine.threads import thread_count
 from engine.train.fit import fit
 from engine.train.grow import Progress
@@ -35,12 +35,50 @@ class Outcome:
     search: Ranking | None
 
 
+@dataclass(frozen=True)
+class Choice:
+    """All that is settled before the final fit."""
+
+    ranked: Ranked
+    params: Params
+    threshold: float | None
+    threads: int
+    search: Ranking | None
+    cv: dict[str, Any] | None
+    notices: list[Notice]
+    fitting: Progress | None  # reports the rest of the progress
+
+
 def run_experiment(
     examples: Examples,
     algorithm: str,
     params: Mapping[str, Any],
     *,
     holdout: Holdout | None = None,
+    **options: Any,
+) -> Outcome:
+    """`options` are those of `choose`. The test rows are set aside first, and touch only the test metrics."""
+    train, test, notices = set_aside(examples, holdout)
+    choice = choose(train, algorithm, params, **options)
+    model = fit(choice.ranked, choice.params, None, choice.threads, choice.fitting)
+    predictor = Predictor(replace(model, threshold=choice.threshold), choice.threads)
+    metrics: dict[str, Any] = {"train": scores_on(predictor, train).report(curves=not test)}
+    metrics |= _measure_forest(choice.ranked, choice.params, predictor, choice.threads)
+    if model.boosting:
+        metrics["learning_curve"] = model.boosting.learning_curve
+    if test:
+        metrics["test"] = scores_on(predictor, test).report(curves=True) | _interval_coverage(predictor, test)
+    if choice.cv:
+        metrics["cv"] = choice.cv
+    notices = list(dict.fromkeys([*notices, *choice.notices, *_untrained_classes(train)]))
+    return Outcome(predictor.model, metrics, notices, choice.search)
+
+
+def choose(
+    train: Examples,
+    algorithm: str,
+    params: Mapping[str, Any],
+    *,
     cv: Folds | None = None,
     candidates: Sequence[Mapping[str, Any]] | None = None,
     scoring: str | None = None,
@@ -48,61 +86,37 @@ def run_experiment(
     n_jobs: int | None = None,
     cluster: Cluster | None = None,
     progress: Progress | None = None,
-) -> Outcome:
-    """With `candidates`, each is tried on top of `params`, and the winner is the one that is fitted.
-
-    The test rows are set aside first and touch nothing but the test metrics.
-    """
-    train, test, notices = set_aside(examples, holdout)
+) -> Choice:
+    """With `candidates`, each is tried on top of `params`, and the best is chosen."""
     scoring = check_scoring(scoring, train.task)
     if threshold is not None:
         check_threshold(threshold, train.classes)
     # One seed for all candidates, even where it is drawn afresh.
-    first = make_params(algorithm, {**params, **(candidates or [{}])[0]}, train.features, train.classes)
-    params = {**params, "random_state": first.random_state}
+    chosen = make_params(algorithm, {**params, **(candidates or [{}])[0]}, train.features, train.classes)
+    params = {**params, "random_state": chosen.random_state}
     checked = [
-        make_params(algorithm, {**params, **each}, train.features, train.classes)
-        for each in candidates or [{}]
+        make_candidate(algorithm, {**params, **each}, train.features, train.classes)
+        for each in candidates or ()
     ]
-    threads = min(thread_count(n_jobs), thread_count(getattr(first, "n_jobs", None) or n_jobs))
-    chooses_alpha = any(getattr(each, "ccp_alpha", 0) == "cv" for each in checked)
-    if chooses_alpha and candidates:
-        raise InputError("invalid_parameter", "A search cannot take ccp_alpha 'cv'. Search over its values.")
-    chooses = bool(chooses_alpha or candidates)
-    tunes = isinstance(threshold, ThresholdGoal)
-    folds, fold_notices = fold_rows(train, cv or Folds()) if cv or chooses or tunes else ([], [])
-    fits = (len(folds) * each for each in (3 * chooses, tunes, bool(cv)))
-    choosing, tuning, validating, fitting = _stages(progress, *fits, 1.2)
+    threads = min(thread_count(n_jobs), thread_count(getattr(chosen, "n_jobs", None) or n_jobs))
+    chooses_alpha = getattr(chosen, "ccp_alpha", 0) == "cv"
+    chooses, validates = bool(chooses_alpha or candidates), bool(cv) or isinstance(threshold, ThresholdGoal)
+    folds, notices = fold_rows(train, cv or Folds()) if chooses or validates else ([], [])
+    choosing, validating, fitting = _stages(progress, len(folds) * 3 * chooses, len(folds) * validates, 1.2)
 
-    ranked = Ranked.of(train, threads, cluster, first)
-    chosen, ranking = checked[0], None
+    ranked, ranking, report = Ranked.of(train, threads, cluster, chosen), None, None
     if candidates:
-        ranking = rank(
-            candidates, score_candidates(ranked, checked, folds, scoring, threads, choosing), scoring
-        )
-        chosen = make_params(algorithm, {**params, **ranking.best_params}, train.features, train.classes)
+        scores = score_candidates(ranked, checked, folds, scoring, threads, choosing)
+        ranking = rank(candidates, scores, scoring)
+        chosen = checked[ranking.best]
     elif chooses_alpha:
         unpruned = cast(AnyTreeParams, chosen)
-        chosen = replace(
-            unpruned, ccp_alpha=pruning_steps(ranked, unpruned, folds, scoring, threads, choosing)[1]
-        )
-    if isinstance(threshold, ThresholdGoal):
-        threshold = choose_threshold(ranked, chosen, folds, threshold, threads, tuning)
+        _, alpha = pruning_steps(ranked, unpruned, folds, scoring, threads, choosing)
+        chosen = replace(unpruned, ccp_alpha=alpha)
+    if cv or isinstance(threshold, ThresholdGoal):
+        threshold, report = cross_validate(ranked, chosen, folds, scoring, threads, validating, threshold)
     threshold = None if threshold is None else float(threshold)
-    validation = (
-        {"cv": cross_validate(ranked, chosen, folds, scoring, threads, validating, threshold)} if cv else {}
-    )
-
-    predictor = Predictor(replace(fit(ranked, chosen, None, threads, fitting), threshold=threshold), threads)
-    metrics: dict[str, Any] = {
-        "train": scores_on(predictor, train).report(curves=not test)
-    } | _measure_forest(ranked, chosen, predictor, threads)
-    if predictor.model.boosting:
-        metrics["learning_curve"] = predictor.model.boosting.learning_curve
-    if test:
-        metrics["test"] = scores_on(predictor, test).report(curves=True) | _interval_coverage(predictor, test)
-    notices = list(dict.fromkeys([*notices, *fold_notices, *_untrained_classes(train)]))
-    return Outcome(predictor.model, metrics | validation, notices, ranking)
+    return Choice(ranked, chosen, threshold, threads, ranking, report if cv else None, notices, fitting)
 
 
 def _stages(progress: Progress | None, *efforts: float) -> list[Progress | None]:
@@ -144,5 +158,5 @@ def _untrained_classes(train: Examples) -> list[Notice]:
         return []
     counts = np.bincount(train.target.astype(np.intp), minlength=len(train.classes))
     absent = [label for label, count in zip(train.classes, counts, strict=True) if not count]
-    message = f"No training row has the class {first_few(absent)}, so it is never predicted."
+    message = f"No training row has the class {listed(absent)}, so it is never predicted."
     return [Notice("untrained_class", message)] if absent else []

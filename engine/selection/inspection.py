@@ -129,7 +129,6 @@ def _best_first(items: list[dict[str, Any]], scores: list[float]) -> list[dict[s
     if items and "gain_ratio" in items[0]:  # only those of at least average gain compete on their ratio
         competing = merit >= merit.mean() - 1e-9 * np.abs(merit).max()
         merit = np.array([item["gain_ratio"] for item in items]) + 2 * competing
-    merit += (
-        1e-9 * np.abs(merit).max(initial=1e-300) * np.array([item["chosen"] for item in items])
-    )  # it won its ties
+    # The chosen split won its ties.
+    merit += 1e-9 * np.abs(merit).max(initial=1e-300) * np.array([item["chosen"] for item in items])
     return [items[position] for position in (-merit).argsort(kind="stable")]

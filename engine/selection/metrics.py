@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints, plain
 from engine.data.columns import Label, Task
-from engine.data.examples import MAX_TARGET, check_numbers, check_weights, one_a_row
+from engine.data.examples import MAX_TARGET, Examples, check_numbers, check_weights, one_a_row
 from engine.errors import InputError
 from engine.model.model import Model
 from engine.predict import Predictor
@@ -29,6 +29,12 @@ _OTHER_NAMES = {
     "neg_mean_absolute_error": "mae",
     "roc_auc_ovr": "roc_auc",
 }
+# Its scorers that have no twin here, each with the nearest that there is.
+_NEAREST = {
+    **{rate: f"{rate}_macro or {rate}_weighted" for rate in ("precision", "recall", "f1")},
+    **{f"{rate}_micro": "accuracy, which equals it" for rate in ("precision", "recall", "f1")},
+    **dict.fromkeys(("neg_mean_squared_error", "mean_squared_error", "mse"), "rmse, its square root"),
+}
 LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
 # These are a function of one mean over rows, so a tree's follow from sums at its nodes.
 ADDITIVE = ("accuracy", "log_loss", "r2", "rmse", "mae")
@@ -40,7 +46,9 @@ def check_scoring(scoring: str | None, task: Task) -> str:
     """The metric to choose by: accuracy or r2 unless given."""
     scoring = _OTHER_NAMES.get(scoring or "", scoring)
     if scoring is not None and scoring not in METRICS[task]:
-        message = f"scoring for {task} must be one of {', '.join(METRICS[task])}, not {scoring!r}."
+        nearest = _NEAREST.get(scoring, "")
+        remedy = f" Write {nearest}." if nearest.startswith(tuple(METRICS[task])) else ""
+        message = f"scoring for {task} must be one of {', '.join(METRICS[task])}, not {scoring!r}.{remedy}"
         raise InputError("invalid_parameter", message)
     return scoring or METRICS[task][0]
 
@@ -61,14 +69,21 @@ def judge(predictor: Predictor, values: Floats, labels: Any, weights: Any = None
         return Scores(check_numbers(labels, "target", -MAX_TARGET, MAX_TARGET), outputs, None, weights)
     positions = {label: position for position, label in enumerate(classes)}
     target = np.array([positions.setdefault(label, len(positions)) for label in labels.tolist()], np.float64)
+    for unseen in map(plain, list(positions)[len(classes) :]):
+        is_label = isinstance(unseen, Label) and unseen == unseen
+        if not is_label or isinstance(unseen, str) != isinstance(classes[0], str):
+            message = (
+                f"The target holds {unseen!r:.80}, but the model's classes are such as {classes[0]!r:.80}."
+            )
+            raise InputError("invalid_target", f"{message} Give each row a label of that kind.")
     outputs = np.pad(outputs, ((0, 0), (0, len(positions) - len(classes))))
     return Scores(target, outputs, tuple(positions), weights, predictor.model.threshold)
 
 
-def row_terms(metric: str, target: Floats, outputs: Floats, threshold: float | None = None) -> Floats:
+def row_terms(metric: str, target: Floats, outputs: Floats) -> Floats:
     """What each row adds to one of the `ADDITIVE` metrics."""
     if metric == "accuracy":
-        return np.asarray(decide(outputs, threshold) == target, np.float64)
+        return np.asarray(decide(outputs, None) == target, np.float64)
     if metric == "log_loss":
         chances = outputs[np.arange(len(target)), target.astype(np.intp)]
         return np.asarray(-np.log(chances.clip(_EPSILON, 1 - _EPSILON)))
@@ -102,12 +117,26 @@ class Scores:
         self._threshold = threshold
         self._target, self._outputs, self._classes, self._weights = target, outputs, classes, weights
 
+    @classmethod
+    def of(
+        cls, examples: Examples, outputs: Floats, threshold: float | None = None, rows: Ints | None = None
+    ) -> Self:
+        """`outputs` are for these `rows` of the examples, by default all."""
+        part = slice(None) if rows is None else rows
+        weights = None if examples.weights is None else examples.weights[part]
+        return cls(examples.target[part], outputs, examples.classes, weights, threshold)
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        """Of the second class against the rest."""
+        return self._sweep_of(1)
+
     def metric(self, name: str) -> float:
         """NaN where undefined."""
+        if name == "accuracy":
+            return float(np.average(self._decisions == self._target, weights=self._weights))
         if name in ADDITIVE:
-            mean = np.average(
-                row_terms(name, self._target, self._outputs, self._threshold), weights=self._weights
-            )
+            mean = np.average(row_terms(name, self._target, self._outputs), weights=self._weights)
             return float(from_mean_term(name, np.asarray(mean), self._target, self._weights))
         if name == "roc_auc":
             return self._roc_auc()
@@ -132,14 +161,18 @@ class Scores:
             report["confusion_matrix"] = self._confusion.tolist()
             report["per_class"] = [dict(zip(("class", *columns), row, strict=True)) for row in rows]
         if curves and len(self._classes or ()) == 2:
-            report |= Sweep(self._outputs[:, 1], self._target == 1, self._weights).curves()
+            report |= self.sweep.curves()
         return report
+
+    @cached_property
+    def _decisions(self) -> Ints:
+        return decide(self._outputs, self._threshold)
 
     @cached_property
     def _confusion(self) -> Any:
         """True classes down, predicted ones across."""
         size = self._outputs.shape[1]
-        cells = self._target.astype(np.intp) * size + decide(self._outputs, self._threshold)
+        cells = self._target.astype(np.intp) * size + self._decisions
         return np.bincount(cells, self._weights, size * size).reshape(size, size)
 
     @cached_property
@@ -153,20 +186,12 @@ class Scores:
         present = np.flatnonzero(self._confusion.sum(axis=1))
         if len(present) < 2:
             return np.nan
-        judged = present[1:] if self._outputs.shape[1] == 2 else present
-        return float(np.mean([self._area(self._outputs[:, code], self._target == code) for code in judged]))
+        if self._outputs.shape[1] == 2:
+            return self.sweep.area()
+        return float(np.mean([self._sweep_of(code).area() for code in present.tolist()]))
 
-    def _area(self, chances: Floats, positive: Any) -> float:
-        """The chance that a positive row outranks a negative one, a tie counting half."""
-        weights = np.ones(len(chances)) if self._weights is None else self._weights
-        # Trees give most rows no chance of most classes, and those rows need no sorting.
-        some = chances > 0
-        rank = np.zeros(len(chances), np.intp)
-        rank[some] = np.unique(chances[some], return_inverse=True)[1] + 1
-        negatives, positives = np.bincount(2 * rank + positive, weights, 2 * rank.max() + 2).reshape(-1, 2).T
-        return float(
-            (positives * (negatives.cumsum() - negatives / 2)).sum() / positives.sum() / negatives.sum()
-        )
+    def _sweep_of(self, code: int) -> Sweep:
+        return Sweep(self._outputs[:, code], self._target == code, self._weights)
 
 
 def finite_or_none(value: float) -> float | None:

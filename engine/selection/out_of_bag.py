@@ -44,10 +44,7 @@ class OutOfBag:
         self.outputs: Floats = outputs[:, 0] if self._examples.classes is None else outputs
 
     def scores(self, threshold: float | None = None) -> Scores | None:
-        examples, rows = self._examples, self.rows
-        weights = None if examples.weights is None else examples.weights[rows]
-        scores = Scores(examples.target[rows], self.outputs, examples.classes, weights, threshold)
-        return scores if len(rows) else None
+        return Scores.of(self._examples, self.outputs, threshold, self.rows) if len(self.rows) else None
 
     def calibration(self) -> Calibration | None:
         rows = _some_of(self.rows)

@@ -31,6 +31,7 @@ class Ranking(NamedTuple):
     """`results` holds `{params, scores, mean, std, rank}` for each candidate, best first."""
 
     results: list[dict[str, Any]]
+    best: int  # the winner's position among the candidates
 
     @property
     def best_params(self) -> dict[str, Any]:
@@ -95,12 +96,11 @@ def rank(candidates: Sequence[Mapping[str, Any]], scores: Floats, scoring: str) 
     badness = np.ldexp(fraction.round(13), exponent)
     order = badness.argsort(kind="stable")
     ranks = badness[order].searchsorted(badness[order]) + 1
-    return Ranking(
-        [
-            {"params": dict(candidates[position]), **rows[position], "rank": place}
-            for position, place in zip(order.tolist(), ranks.tolist(), strict=True)
-        ]
-    )
+    results = [
+        {"params": dict(candidates[position]), **rows[position], "rank": place}
+        for position, place in zip(order.tolist(), ranks.tolist(), strict=True)
+    ]
+    return Ranking(results, int(order[0]))
 
 
 def pruning_steps(

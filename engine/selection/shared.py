@@ -68,7 +68,7 @@ def boosted_scores(
     model = fit(ranked, replace(candidates[0], max_iter=max(rounds)), fold.train, threads)
     held_out, stages = ranked.examples.take(fold.test), sorted(set(rounds))
     score_after = {
-        stage: Scores(held_out.target, outputs, held_out.classes, held_out.weights).metric(scoring)
+        stage: Scores.of(held_out, outputs).metric(scoring)
         for stage, outputs in zip(
             stages, Predictor(model, threads).staged_outputs(held_out.values, stages), strict=True
         )
@@ -183,9 +183,7 @@ def _scores_by_row(
                 _add_outputs(leaves[added:count], ends, *trees.outcomes.sparse_outputs, sums)
                 added = count
                 outputs = (sums[:, 0] if held_out.classes is None else sums) / count
-                scores[positions] = Scores(
-                    held_out.target, outputs, held_out.classes, held_out.weights
-                ).metric(scoring)
+                scores[positions] = Scores.of(held_out, outputs).metric(scoring)
     return scores
 
 

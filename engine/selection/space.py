@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.arrays import plain
 from engine.errors import InputError
 
 MAX_CANDIDATES = 100_000
@@ -24,6 +25,8 @@ def candidates(
     """
     if strategy not in ("grid", "random"):
         raise _refusal(f"strategy must be 'grid' or 'random', not {strategy!r}.")
+    if not isinstance(space, Mapping):
+        raise _refusal("space must map each parameter to its values. Search several spaces one at a time.")
     if not space:
         raise _refusal("space is empty. Name at least one parameter and its values.")
     names = sorted(space)
@@ -104,8 +107,9 @@ def _draw(name: str, spec: Mapping[str, Any], count: int, rng: np.random.Generat
 
 
 def _numbers(name: str, given: Any, lengths: tuple[int, ...]) -> list[float]:
+    given = plain(given)
     if not (
-        isinstance(given, list | tuple)
+        isinstance(given, list)
         and len(given) in lengths
         and all(type(bound) in (int, float) and abs(bound) < 1e18 for bound in given)
     ):

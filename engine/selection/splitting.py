@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Ints, Mask, stable_order
 from engine.data.examples import Examples
-from engine.errors import InputError, Notice, first_few
+from engine.errors import InputError, Notice, listed
 from engine.selection.plans import Folds, Holdout
 
 
@@ -129,8 +129,7 @@ def _lonely_rows(examples: Examples) -> tuple[Mask, list[Notice]]:
     lonely = np.bincount(codes)[codes] == 1
     if not lonely.any():
         return lonely, []
-    labels = [(examples.classes or ())[code] for code in np.sort(codes[lonely])]
-    named = first_few(labels)
+    named = listed([(examples.classes or ())[code] for code in np.sort(codes[lonely])])
     message = (
         f"A class with one row cannot be stratified, so it stays in training and is not tested: {named}."
     )

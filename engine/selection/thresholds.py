@@ -49,10 +49,19 @@ class Sweep:
     """The weight of each class that is called the second, as the threshold falls through the chances."""
 
     def __init__(self, chances: Floats, is_second: Mask, weights: Floats | None) -> None:
-        distinct, rank = np.unique(-chances, return_inverse=True)
-        self._chances = -distinct
-        by_class = np.bincount(2 * rank + is_second, weights, 2 * len(distinct)).reshape(-1, 2)
-        self._wrong, self._right = np.vstack([[0, 0], by_class]).cumsum(axis=0).T  # from "none" to "all"
+        # Trees give most rows no chance of most classes, and those rows need no sorting.
+        some = np.flatnonzero(chances > 0)
+        distinct, rank_of_some = np.unique(-chances[some], return_inverse=True)
+        rank = np.full(len(chances), len(distinct))
+        rank[some] = rank_of_some
+        self._chances = -distinct if len(some) == len(chances) else np.append(-distinct, 0.0)
+        self._by_chance = np.bincount(2 * rank + is_second, weights, 2 * len(self._chances)).reshape(-1, 2)
+        self._wrong, self._right = np.vstack([[0, 0], self._by_chance]).cumsum(axis=0).T  # "none" to "all"
+
+    def area(self) -> float:
+        """Under the ROC curve: the chance that a row of the second class outranks another, a tie as half."""
+        firsts, seconds = self._by_chance.T
+        return float((firsts * (self._right[1:] - seconds / 2)).sum() / self._right[-1] / self._wrong[-1])
 
     def curves(self) -> dict[str, Any]:
         """Each at no more than about `CURVE_POINTS` thresholds, spread evenly along the ROC curve."""

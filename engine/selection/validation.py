@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from engine.params import ForestParams, Params
 from engine.predict import Predictor
 from engine.selection.metrics import Scores, finite_or_none
 from engine.selection.splitting import Split
-from engine.selection.thresholds import Sweep, ThresholdGoal
+from engine.selection.thresholds import ThresholdGoal
 from engine.threads import Item, Result, run_each
 from engine.train.fit import fit
 from engine.train.grow import Progress
@@ -24,6 +23,20 @@ from engine.train.ranking import Ranked
 _CELLS_WORTH_A_THREAD = 100_000
 
 
+class Validation(NamedTuple):
+    threshold: float | None  # as given, or as chosen for a goal
+    report: dict[str, Any]
+
+
+class _Trial(NamedTuple):
+    """What a fold's model gives for the fold's rows."""
+
+    on_test: Floats
+    on_train: Floats
+    fit_seconds: float
+    predict_seconds: float
+
+
 def cross_validate(
     ranked: Ranked,
     params: Params,
@@ -31,60 +44,59 @@ def cross_validate(
     scoring: str,
     threads: int,
     progress: Progress | None = None,
-    threshold: float | None = None,
-) -> dict[str, Any]:
-    work = partial(_score_fold, params, scoring, threshold)
-    by_fold = run_fits(work, ranked, folds, params, ranked.ranks.size, threads, progress)
+    threshold: float | ThresholdGoal | None = None,
+) -> Validation:
+    """Each fold is fitted once. A goal is met on each row's chance under the model trained without it."""
+    examples, cells = ranked.examples, ranked.ranks.size
+    if isinstance(threshold, ThresholdGoal):
+        trials = run_fits(partial(_try_fold, params), ranked, folds, params, cells, threads, progress)
+        rows = np.concatenate([fold.test for fold in folds])
+        held_out = Scores.of(examples, np.concatenate([trial.on_test for trial in trials]), rows=rows)
+        threshold = held_out.sweep.best(threshold, examples.classes or ())
+        by_fold = list(map(partial(_judge, examples, scoring, threshold), folds, trials))
+    else:  # each fold is judged at once, since the outputs for many classes are too large to keep
+        work = partial(_score_fold, params, scoring, threshold)
+        by_fold = run_fits(work, ranked, folds, params, cells, threads, progress)
     scores, train_scores, fit_seconds, score_seconds = np.array(by_fold).T
-    return {
+    report = {
         "scoring": scoring,
         **summaries(scores[None])[0],
         "train_scores": [finite_or_none(score) for score in train_scores],
         "fit_seconds": fit_seconds.tolist(),
         "score_seconds": score_seconds.tolist(),
     }
+    return Validation(threshold, report)
+
+
+def _try_fold(params: Params, ranked: Ranked, fold: Split, threads: int) -> _Trial:
+    started = time.perf_counter()
+    model = fit(ranked, params, fold.train, threads)
+    fitted = time.perf_counter()
+    predictor = Predictor(model, threads)
+    on_test = predictor.outputs(ranked.examples.take(fold.test).values)
+    predicted = time.perf_counter()
+    on_train = predictor.outputs(ranked.examples.take(fold.train).values)
+    return _Trial(on_test, on_train, fitted - started, predicted - fitted)
+
+
+def _judge(
+    examples: Examples, scoring: str, threshold: float | None, fold: Split, trial: _Trial
+) -> tuple[float, float, float, float]:
+    started = time.perf_counter()
+    score = Scores.of(examples, trial.on_test, threshold, fold.test).metric(scoring)
+    score_seconds = trial.predict_seconds + time.perf_counter() - started
+    train_score = Scores.of(examples, trial.on_train, threshold, fold.train).metric(scoring)
+    return score, train_score, trial.fit_seconds, score_seconds
 
 
 def _score_fold(
     params: Params, scoring: str, threshold: float | None, ranked: Ranked, fold: Split, threads: int
 ) -> tuple[float, float, float, float]:
-    started = time.perf_counter()
-    model = fit(ranked, params, fold.train, threads)
-    fitted = time.perf_counter()
-    predictor = Predictor(replace(model, threshold=threshold), threads)
-    score = scores_on(predictor, ranked.examples.take(fold.test)).metric(scoring)
-    scored = time.perf_counter()
-    train_score = scores_on(predictor, ranked.examples.take(fold.train)).metric(scoring)
-    return score, train_score, fitted - started, scored - fitted
-
-
-def choose_threshold(
-    ranked: Ranked,
-    params: Params,
-    folds: list[Split],
-    goal: ThresholdGoal,
-    threads: int,
-    progress: Progress | None,
-) -> float:
-    """On each row's chance under the model that was trained without it."""
-    by_fold = run_fits(
-        partial(_chances_in_fold, params), ranked, folds, params, ranked.ranks.size, threads, progress
-    )
-    examples, rows = ranked.examples, np.concatenate([fold.test for fold in folds])
-    weights = None if examples.weights is None else examples.weights[rows]
-    return Sweep(np.concatenate(by_fold), examples.target[rows] == 1, weights).best(
-        goal, examples.classes or ()
-    )
-
-
-def _chances_in_fold(params: Params, ranked: Ranked, fold: Split, threads: int) -> Floats:
-    predictor = Predictor(fit(ranked, params, fold.train, threads), threads)
-    return predictor.outputs(ranked.examples.values[fold.test])[:, 1]
+    return _judge(ranked.examples, scoring, threshold, fold, _try_fold(params, ranked, fold, threads))
 
 
 def scores_on(predictor: Predictor, examples: Examples) -> Scores:
-    outputs = predictor.outputs(examples.values)
-    return Scores(examples.target, outputs, examples.classes, examples.weights, predictor.model.threshold)
+    return Scores.of(examples, predictor.outputs(examples.values), predictor.model.threshold)
 
 
 def run_fits(

@@ -141,7 +141,7 @@ def test_a_shared_score_is_that_of_fitting_alone(seed, criterion, algorithm, dat
         for each in candidates("random", space, 8, seed)
     ]
     ranked, (folds, _) = Ranked.of(examples, 1), fold_rows(examples, Folds(2))
-    alone = [cross_validate(ranked, params, folds, scoring, 1)["scores"] for params in drawn]
+    alone = [cross_validate(ranked, params, folds, scoring, 1).report["scores"] for params in drawn]
     np.testing.assert_allclose(
         score_candidates(ranked, drawn, folds, scoring, 1), np.array(alone, float), rtol=1e-11, atol=1e-13
     )
