@@ -45,8 +45,8 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     require(_CHECKSUM.pack(zlib.crc32(body)) == data[len(body) :], "its checksum is wrong")
 
     position = _PREAMBLE.size + header_size
-    header = json.loads(bytes(body[_PREAMBLE.size : position]))
-    require(_is_strict(header), "its header is not strict JSON")
+    header = orjson.loads(body[_PREAMBLE.size : position])
+    orjson.dumps(header)  # it reads deeper nesting than it writes, and replies carry parts of the header
     arrays = {}
     for name, dtype, length in header["arrays"]:
         require(dtype in (*_WHOLE_TYPES, "<f8") and length >= 0, "an array has a bad type or length")

@@ -1,7 +1,7 @@
 """A model to bytes and back. The format is described in docs/model-format.md."""
 
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, get_args
 
 from engine.arrays import Floats
@@ -56,11 +56,7 @@ def loads(data: bytes) -> Model:
 
 
 def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
-    features = tuple(
-        Feature(each["name"], each["type"], tuple(each["levels"])) for each in header["features"]
-    )
-    require(features and all(map(_is_sound, features)), "bad features")
-    require(len({feature.name for feature in features}) == len(features), "two features share a name")
+    features = _features(header["features"])
     classes = None if header["classes"] is None else _classes(header["classes"])
 
     body: Trees | Linear
@@ -92,6 +88,20 @@ def _model(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
     return Model(algorithm, features, classes, params, body, calibration, metadata, boosting, threshold)
 
 
+def _features(listed: Any) -> tuple[Feature, ...]:
+    features = tuple([Feature(each["name"], each["type"], tuple(each["levels"])) for each in listed])
+    names = {feature.name for feature in features}
+    with_levels = [feature for feature in features if feature.levels]
+    require(
+        set(map(type, chain(names, *(feature.levels for feature in with_levels)))) == {str}
+        and {feature.type for feature in features} <= set(get_args(ColumnType))
+        and all(each.type == "category" and len(each.codes) == len(each.levels) for each in with_levels),
+        "bad features",
+    )
+    require(len(names) == len(features), "two features share a name")
+    return features
+
+
 def _classes(labels: Any) -> tuple[Label, ...]:
     """Text and numbers have no order between them, so a mixture raises TypeError."""
     sound = isinstance(labels, list) and labels and all(isinstance(label, Label) for label in labels)
@@ -121,12 +131,6 @@ def _boosting(link: Any, baseline: Floats, n_trees: int, n_classes: int | None) 
     require(link in links and len(baseline) == n_scores and n_trees % len(baseline) == 0, "bad boosting")
     require(abs(baseline).max() < 1e101, "bad baseline")
     return Boosting(baseline, link)
-
-
-def _is_sound(feature: Feature) -> bool:
-    texts = all(isinstance(text, str) for text in (feature.name, *feature.levels))
-    n_levels = len(feature.codes) if feature.type == "category" else 0
-    return texts and feature.type in get_args(ColumnType) and len(feature.levels) == n_levels
 
 
 def _linear(arrays: Mapping[str, Array], features: tuple[Feature, ...], n_classes: int) -> Linear:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from engine.arrays import Floats, Ints, Mask, offsets_of
-from engine.kernel import kernel
+from engine.kernel import kernel, uint64
 from engine.model.impurity import class_impurities
 
 # The threshold of a present-against-missing split: every number is at or below it.
@@ -35,7 +35,9 @@ class ClassCounts:
 
     @cached_property
     def weight(self) -> Floats:
-        return np.add.reduceat(self.weights, self.offsets[:-1])
+        totals = np.empty(len(self.sizes))
+        _add_up(self.sizes, self.weights, totals)
+        return totals
 
     @cached_property
     def impurity(self) -> Floats:
@@ -60,7 +62,13 @@ class ClassCounts:
         return self.dense() / self.weight[:, None]
 
     def select(self, nodes: Mask) -> Self:
-        listed = nodes.repeat(self.sizes)
+        return self._part(nodes, nodes.repeat(self.sizes))
+
+    def between(self, start: int, stop: int) -> Self:
+        first = self.sizes[:start].sum()
+        return self._part(slice(start, stop), slice(first, first + self.sizes[start:stop].sum()))
+
+    def _part(self, nodes: Mask | slice, listed: Mask | slice) -> Self:
         return replace(self, sizes=self.sizes[nodes], codes=self.codes[listed], weights=self.weights[listed])
 
 
@@ -82,10 +90,13 @@ class Averages:
     def outputs(self) -> Floats:
         return self.value[:, None]
 
-    def select(self, nodes: Mask) -> Self:
+    def select(self, nodes: Mask | slice) -> Self:
         return replace(
             self, weight=self.weight[nodes], value=self.value[nodes], impurity=self.impurity[nodes]
         )
+
+    def between(self, start: int, stop: int) -> Self:
+        return self.select(slice(start, stop))
 
 
 @dataclass(frozen=True)
@@ -154,20 +165,25 @@ class Trees:
     def tree(self, index: int) -> "Trees":
         if len(self) == 1:
             return self
-        nodes = self.tree_of_node == index
-        return self._select(nodes, nodes, self.tree_sizes[index : index + 1])
+        start, stop = offsets_of(self.tree_sizes)[index : index + 2]
+        first = self.n_levels[:start].sum()
+        listed = slice(first, first + self.n_levels[start:stop].sum())
+        return Trees(
+            tree_sizes=self.tree_sizes[index : index + 1],
+            **{name: getattr(self, name)[start:stop] for name in (*SPLIT_ARRAYS, "n_samples")},
+            level_codes=self.level_codes[listed],
+            level_children=self.level_children[listed],
+            outcomes=self.outcomes.between(start, stop),
+        )
 
     def pruned(self, branches: Mask) -> "Trees":
         """Only `branches` stay split. The parent of each must be among them."""
         nodes = branches[self.parent]
         nodes[self.roots] = True
-        return self._select(nodes, branches, np.add.reduceat(nodes, self.roots, dtype=np.int64))
-
-    def _select(self, nodes: Mask, branches: Mask, tree_sizes: Ints) -> "Trees":
         listed = branches.repeat(self.n_levels)
         still_split = branches[nodes]
         return Trees(
-            tree_sizes=tree_sizes,
+            tree_sizes=np.add.reduceat(nodes, self.roots, dtype=np.int64),
             **{name: getattr(self, name)[nodes] * still_split for name in SPLIT_ARRAYS},
             level_codes=self.level_codes[listed],
             level_children=self.level_children[listed],
@@ -182,7 +198,10 @@ Part = TypeVar("Part", Trees, ClassCounts, Averages)
 
 
 def first_children(tree_sizes: Ints, n_children: Ints) -> Ints:
-    """Before a node's children come all earlier nodes' children, and the roots so far."""
+    """Before a node's children come all earlier nodes' children, and the roots so far.
+
+    Leaves may be left out of both arguments.
+    """
     return offsets_of(n_children)[:-1] + np.arange(1, len(tree_sizes) + 1).repeat(tree_sizes)
 
 
@@ -198,6 +217,17 @@ def _concatenated(parts: Sequence[Part]) -> Part:
     names = [spec.name for spec in fields(parts[0]) if isinstance(getattr(parts[0], spec.name), np.ndarray)]
     arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return replace(parts[0], **arrays)
+
+
+@kernel
+def _add_up(sizes: Ints, weights: Floats, totals: Floats) -> None:
+    """Nodes list one class or two at random, so the second is added without asking which."""
+    first, last = uint64(0), uint64(len(weights) - 1)
+    for node, size in enumerate(sizes):
+        total = weights[first] + weights[min(first + uint64(1), last)] * min(size - 1, 1)
+        for listed in range(first + uint64(2), first + uint64(size)):
+            total += weights[listed]
+        totals[node], first = total, first + uint64(size)
 
 
 @kernel

@@ -20,7 +20,6 @@ from engine.predict.packing import (
     MASK_LEVELS,
     MISSING_SECOND,
     MISSING_SECOND_BIT,
-    NODE,
     pack,
 )
 
@@ -39,22 +38,9 @@ class Router:
 
     def __init__(self, trees: Trees, n_scores: int = 1) -> None:
         """Boosted trees take turns among `n_scores` outputs."""
-        offsets, columns, amounts = trees.outcomes.sparse_outputs
-        if n_scores > 1:
-            columns = (trees.tree_of_node % n_scores).astype(np.int32)
-        self._outputs = offsets, columns, amounts
+        self._nodes, self._lists, self._outputs, self._on_lists = pack(trees, n_scores)
         self._roots = trees.roots
-        self._lists = (
-            trees.n_children,
-            trees.missing_child,
-            trees.level_offsets,
-            trees.level_codes,
-            trees.level_children,
-        )
-        self._are_small = len(trees.n_children) <= _MOST_NODES_SWEPT * len(trees)
-        self._nodes = np.empty(len(trees.n_children), NODE)
-        pack(self._nodes, trees.first_child, trees.feature, trees.threshold, self._lists, self._outputs)
-        self._on_lists = len(trees.level_codes) > 0 and bool((self._nodes["test"] & BY_LIST).any())
+        self._are_small = len(self._nodes) <= _MOST_NODES_SWEPT * len(trees)
 
     def leaves(self, values: Floats) -> Ints:
         """(trees, rows): the node where each row ends."""
@@ -101,7 +87,7 @@ def walk(
     if len(values) < _FEW_ROWS and len(sums) and not len(left_out):
         _walk_across_trees(nodes, roots, lists, outputs, values, sums, moving, at)
         return
-    on_levels, gaps = len(lists[3]) > 0, False
+    on_levels, gaps = len(lists[2]) > 0, False
     for value in values.flat:
         gaps |= value != value
     for tree in range(len(roots)):
@@ -159,7 +145,7 @@ def _pass_on(node: Records, index: int, lists: Any, columns: Floats, at: Ints) -
     if node.test & BY_LIST:
         for row in range(_SWEPT_ROWS):
             if at[row] == index:
-                at[row] = first + _listed_child(lists, index, column[row])
+                at[row] = first + _listed_child(lists, index, mask, column[row])
     elif node.test & BY_MASK:
         for row in range(_SWEPT_ROWS):
             code = column[row] if column[row] < MASK_LEVELS else MASK_LEVELS
@@ -228,7 +214,7 @@ def _step(
             by_mask = test >> uint64(BY_MASK_BIT) & uint64(1)
             child ^= (child ^ node.mask >> bit) & by_mask
             if gaps and test & uint64(BY_LIST):
-                reached = node.link + _listed_child(lists, at[row], value)
+                reached = node.link + _listed_child(lists, at[row], node.mask, value)
                 at[row], moving[kept] = reached, row
                 kept += uint64(lists[0][reached] != 0)
                 continue
@@ -238,9 +224,9 @@ def _step(
 
 
 @inlined
-def _listed_child(lists: Any, node: int, code: float) -> Any:
-    _, missing_child, offsets, codes, children = lists
-    first, size = offsets[node], offsets[node + 1] - offsets[node]
+def _listed_child(lists: Any, node: int, span: Any, code: float) -> Any:
+    _, missing_child, codes, children = lists
+    first, size = int64(span >> uint64(32)), int64(uint32(span))
     while size > 1:
         half = size >> 1
         first += half * (codes[first + half] <= code)
@@ -250,9 +236,10 @@ def _listed_child(lists: Any, node: int, code: float) -> Any:
 
 @inlined
 def _add_leaf(nodes: Records, outputs: Any, index: int, sums: Floats, row: int) -> None:
-    offsets, columns, amounts = outputs
+    columns, amounts = outputs
     leaf = nodes[index]
-    sums[row, leaf.link] += leaf.number
     if leaf.test:
-        for output in range(offsets[index] + 1, offsets[index + 1]):
-            sums[row, columns[output]] += amounts[output]
+        for output in range(uint64(leaf.link), uint64(leaf.link) + uint64(leaf.test)):
+            sums[row, uint32(columns[output])] += amounts[output]
+    else:
+        sums[row, leaf.link] += leaf.number
