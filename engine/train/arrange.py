@@ -115,26 +115,24 @@ def arrange(
             for position in range(start, stop):
                 class_weights[int(entries[position].tallied)] += entries[position].weight
 
+        n_first = int(trial.luck * (len(levels) - 1)) + 1 if rule.random_cuts else 0
         for variant in range(n_orders):
             if exhaustive:
                 for place in range(len(levels)):
                     order[place] = _ORDERS[_FIRST_ORDER[len(levels)] + variant, place]
+            elif rule.random_cuts:
+                _choose_at_random(order[: len(levels)], n_first, trial.luck)
             else:
-                if rule.random_cuts:
-                    _key_at_random(levels, trial.luck)
-                else:
-                    slot = _take_heaviest(class_weights[: node.n_classes]) if by_class else -1
-                    smoothing = SMOOTHING * node.weight / observed * many
-                    _key_by_mean(
-                        entries, levels, slot, rows if rule.tally == MEDIANS else rows[:0], smoothing
-                    )
+                slot = _take_heaviest(class_weights[: node.n_classes]) if by_class else -1
+                smoothing = SMOOTHING * node.weight / observed * many
+                _key_by_mean(entries, levels, slot, rows if rule.tally == MEDIANS else rows[:0], smoothing)
                 _sort_by_key(levels, keys[: len(levels)], order)
             run = runs[n_runs]
             n_runs += 1
             _set(run, line, end, end + stop - start, handicap)
             for place in range(len(levels)):
                 end = _copy(entries, levels[order[place]].start, levels[order[place]].stop, end)
-                if rule.random_cuts and place == int(trial.luck * (len(levels) - 1)):
+                if place + 1 == n_first:
                     run.only_cut = end - 1 - run.start
     return n_runs
 
@@ -264,12 +262,17 @@ def _key_by_mean(entries: Records, levels: Records, slot: int, by_place: Records
 
 
 @inlined
-def _key_at_random(levels: Records, fraction: float) -> None:
-    """Hashes each level's place, not its code, which depends on the levels of other rows."""
-    state = uint64(fraction * 2**53)
-    for index in range(len(levels)):
+def _choose_at_random(order: Any, n_first: int, fraction: float) -> None:
+    """Starts `order` with that many of the levels, any set being as likely as any other.
+
+    It goes by their places, not their codes, which depend on the levels of other rows.
+    """
+    state, taken = uint64(fraction * 2**53), 0
+    for index in range(len(order)):
         state = state * uint64(6364136223846793005) + uint64(1442695040888963407)
-        levels[index].key = state >> uint64(11)
+        chosen = int64((state >> uint64(32)) * uint64(len(order) - index) >> uint64(32)) < n_first - taken
+        order[taken if chosen else n_first + index - taken] = index
+        taken += chosen
 
 
 @inlined

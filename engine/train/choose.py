@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Floats, Ints, Records, concatenated
+from engine.kernel import kernel, uint64
 from engine.train import monotonic, multiway
 from engine.train.arrange import arrange
 from engine.train.describe import describe_cuts
@@ -60,13 +61,20 @@ def best_of_trials(
     return Splits(splits, levels)
 
 
-def first_best(scores: Floats, starts: Ints, sizes: Ints, tolerances: Floats) -> Ints:
+def first_best(scores: Floats, starts: Ints, tolerances: Floats) -> Ints:
     """For each stretch of `scores`, the first that is as good as its best."""
-    good_enough = np.maximum.reduceat(scores, starts)
-    good_enough -= tolerances
-    # Not `>=`: were a score ever NaN, its stretch must still get an answer of its own.
-    good = (~(scores < good_enough.repeat(sizes))).nonzero()[0]
-    return good[good.searchsorted(starts)]
+    places = np.empty(len(starts), np.int64)
+    _find(scores, starts, np.maximum.reduceat(scores, starts), tolerances, places)
+    return places
+
+
+@kernel
+def _find(scores: Floats, starts: Ints, best: Floats, tolerances: Floats, places: Ints) -> None:
+    for stretch, start in enumerate(starts):
+        place, good_enough = uint64(start), best[stretch] - tolerances[stretch]
+        while scores[place] < good_enough:  # false for NaN, so the search cannot leave its stretch
+            place += uint64(1)
+        places[stretch] = place
 
 
 def _best_of_each_node(batch: Batch, layer: Layer, found: Splits) -> Records:
@@ -83,7 +91,7 @@ def _best_of_each_node(batch: Batch, layer: Layer, found: Splits) -> Records:
     else:
         scores, tolerances = splits["score"], np.empty(len(starts))
         tolerances_of(batch.setting.rules, layer.nodes, node[starts], tolerances)
-    return splits.take(first_best(scores, starts, sizes, tolerances))
+    return splits.take(first_best(scores, starts, tolerances))
 
 
 def _line_up_samples(
@@ -166,9 +174,7 @@ def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space
         scores -= runs["handicap"].repeat(runs["n_cuts"])
     if setting.directions is not None:
         scores[monotonic.forbidden_cuts(batch, layer, trials, runs, cuts[:, :n_cuts])] = -np.inf
-    chosen = first_best(
-        scores, contests[0, :n_contests], contests[1, :n_contests], space.tolerances[:n_contests]
-    )
+    chosen = first_best(scores, contests[0, :n_contests], space.tolerances)
 
     splits = np.empty(n_contests, SPLIT)
     n_levels = describe_cuts(
@@ -177,7 +183,7 @@ def _best_cuts(batch: Batch, layer: Layer, trials: Records, runs: Records, space
         space.entries,
         runs,
         space.cut_after,
-        contests[2],
+        contests[1],
         chosen,
         scores,
         splits,

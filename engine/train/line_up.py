@@ -20,6 +20,8 @@ _CELLS_A_SAMPLE = 2
 _COPIES = 4
 _SHORT = 64
 _MISSING_SIDE = 2
+_FEW_TO_LOOK_UP = 32
+_RANDOM_HANDICAP = 8  # a random cut needs only two cells, so counting every value pays later
 
 
 @kernel
@@ -43,7 +45,7 @@ def line_up(
     Returns how many runs it wrote.
     """
     rule = rules[0]
-    local, _, _, _, cells, own_values = scratch
+    local, _, _, _, cells = scratch
     n_runs = n_entries = 0
     for index in range(first, len(trials)):
         trial = trials[index]
@@ -54,34 +56,33 @@ def line_up(
         counted = rule.min_samples_leaf > 1 or (feature.many_levels and not rule.weights_repeat)
         # No cut parts the missing values, so they need no order and an entry a class will do.
         pools_missing = len(rows) > _SHORT and rule.tally != MEDIANS
+        at_random = rule.random_cuts and not feature.categorical
+        distinct = values[feature.first_value :]
         if feature.presorted >= 0:
             own_keys = keys[feature.presorted, node.start : node.stop]
             n_apart = _first_missing(own_keys, feature.missing_rank) if pools_missing else len(rows)
             written = _read_out(own_keys[:n_apart], rows, out)
             written += _pool(rule, node, feature.missing_rank, own_keys[n_apart:], rows, out[written:])
-        elif rule.random_cuts and not feature.categorical:
-            sides = local[: len(rows)]
-            last_side = _cut_at_random(trial, values, rows, own_values[: len(rows)], sides)
-            written = _count_or_sort(rule, node, counted, sides, 0, last_side, rows, scratch, out)
-            position = written - 1
-            while out[position].rank == _MISSING_SIDE:
-                out[position].rank = feature.missing_rank
-                position -= 1
-        elif _worth_counting(rule, node, feature.missing_rank + 1):
+        elif _worth_counting(rule, node, (feature.missing_rank + 1) * (_RANDOM_HANDICAP if at_random else 1)):
             written = _count(
                 rule, node, counted, ranks[trial.feature], True, 0, feature.missing_rank, rows, cells, out
             )
+            if at_random:
+                _cut_entries(trial, distinct, feature.missing_rank, out[:written])
         else:
-            gathered = local[: len(rows)]
+            gathered, cut = local[: len(rows)], 0
             least, most = _gather(ranks[trial.feature], rows, gathered)
-            if (
-                pools_missing
-                and most == feature.missing_rank
-                and not _worth_counting(rule, node, most - least + 1)
-            ):
+            gaps = most == feature.missing_rank
+            if at_random:
+                cut = _cut_ranks(trial, distinct, feature.missing_rank, least, most, gathered)
+                least, most = 0, 1 + gaps
+            if pools_missing and gaps and not at_random and not _worth_counting(rule, node, most - least + 1):
                 written = _sort_present(rule, node, gathered, least, most, rows, scratch, out)
             else:
                 written = _count_or_sort(rule, node, counted, gathered, least, most, rows, scratch, out)
+            for position in range(written if at_random else 0):
+                side = out[position].rank
+                out[position].rank = feature.missing_rank if side == _MISSING_SIDE else cut + side
         run = runs[n_runs]
         run.trial, run.start, run.stop = index, n_entries, n_entries + written
         run.only_cut, run.handicap = -1, 0.0
@@ -93,7 +94,7 @@ def line_up(
 @kernel
 def presort(nodes: Records, samples: Records, ranks: Ints, chosen: Ints, keys: Ints, scratch: Any) -> None:
     """Fills a row of `keys` for each chosen feature."""
-    local, _, spare, buckets, _, _ = scratch
+    local, _, spare, buckets, _ = scratch
     for position, feature in enumerate(chosen):
         for index in range(len(nodes)):
             node = nodes[index]
@@ -141,7 +142,7 @@ def _sort_present(
     scratch: Any,
     out: Records,
 ) -> int:
-    local, keys, spare, buckets, _, _ = scratch
+    local, keys, spare, buckets, _ = scratch
     places = local[len(local) // 2 :]
     n_present, n_missing = uint64(0), uint64(0)
     for position in range(len(ranks)):
@@ -191,7 +192,7 @@ def _count_or_sort(
     scratch: Any,
     out: Records,
 ) -> Any:
-    _, keys, spare, buckets, cells, _ = scratch
+    _, keys, spare, buckets, cells = scratch
     if _worth_counting(rule, node, most - least + 1):
         return _count(rule, node, counted, ranks, False, least, most, rows, cells, out)
     _sort(ranks, least, most, keys[: len(rows)], spare[: len(rows)], buckets)
@@ -329,15 +330,44 @@ def _bit_length(number: int) -> int:
 
 
 @inlined
-def _cut_at_random(trial: Records, values: Floats, rows: Records, own: Floats, sides: Ints) -> Any:
-    """Draws a threshold among the node's values, and ranks each as 0, 1 or missing. Returns the last."""
-    low, high, gaps, feature = np.inf, -np.inf, False, trial.feature
-    for position in range(len(rows)):
-        own[position] = value = values[rows[position].row, feature]
-        low, high = value if value < low else low, value if value > high else high
-        gaps |= value != value
+def _cut_entries(trial: Records, distinct: Floats, missing_rank: int, line: Records) -> None:
+    """Draws a threshold among the entries' values, and leaves them one rank on either side of it."""
+    last = len(line) - 1
+    while line[last].rank == missing_rank:
+        last -= 1
+    threshold, cut = _draw_threshold(trial, distinct[line[0].rank], distinct[line[last].rank]), line[0].rank
+    for position in range(last + 1):
+        cut = line[position].rank if distinct[line[position].rank] <= threshold else cut
+    for position in range(last + 1):
+        line[position].rank = cut + (line[position].rank > cut)
+
+
+@inlined
+def _cut_ranks(trial: Records, distinct: Floats, missing_rank: int, least: int, most: int, ranks: Ints) -> Any:
+    """Draws a threshold among the ranks' values, and turns each into its side. Returns the rank to cut after."""
+    missing = uint32(missing_rank)
+    if most == missing_rank:
+        present = uint32(0)
+        for position in range(len(ranks)):
+            present = max(present, ranks[position] if ranks[position] != missing else uint32(0))
+        most = int64(present)
+    threshold = _draw_threshold(trial, distinct[uint64(least)], distinct[uint64(most)])
+    cut, size = uint32(least), most - least
+    if len(ranks) <= _FEW_TO_LOOK_UP < size:  # unlike the steps of a search, these wait for memory together
+        for position in range(len(ranks)):
+            cut = max(cut, uint32(ranks[position] * (distinct[ranks[position]] <= threshold)))
+    else:
+        while size > 1:
+            half = size >> 1
+            cut = uint32(cut + half * (distinct[uint64(cut + half)] <= threshold))
+            size -= half
+    for position in range(len(ranks)):
+        ranks[position] = uint32(ranks[position] > cut) + uint32(ranks[position] == missing)
+    return int64(cut)
+
+
+@inlined
+def _draw_threshold(trial: Records, low: float, high: float) -> Any:
     drawn = low * (1 - trial.luck) + high * trial.luck  # high - low could overflow
-    trial.threshold = threshold = drawn if low <= drawn < high else low
-    for position in range(len(rows)):
-        sides[position] = (own[position] > threshold) + _MISSING_SIDE * (own[position] != own[position])
-    return 1 + gaps
+    trial.threshold = drawn if low <= drawn < high else low
+    return trial.threshold

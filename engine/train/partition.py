@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine.arrays import Floats, Ints, Records
+from engine.arrays import Ints, Records
 from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.train.records import TIE
 
@@ -17,7 +17,6 @@ def partition(
     levels: Records,
     ranks: Ints,
     keys: Ints,
-    values: Floats,
     samples: Records,
     moves: Ints,
     scratch: Any,
@@ -38,10 +37,6 @@ def partition(
             own_keys = keys[feature.presorted, node.start : node.stop]
             for position in range(len(rows)):
                 own_moves[uint32(own_keys[position])] = own_keys[position] >> 32
-        elif len(values) and not feature.categorical:  # a random cut ranks each value as 0, 1 or missing
-            for position in range(len(rows)):
-                value = values[rows[position].row, split.feature]
-                own_moves[position] = feature.missing_rank if value != value else value > split.threshold
         else:
             column = ranks[split.feature]
             for position in range(len(rows)):

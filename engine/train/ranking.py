@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Mask, for_kernel
+from engine.arrays import Floats, Ints, Mask, for_kernel, offsets_of
 from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
 from engine.params import LogisticParams, Params
@@ -64,9 +64,16 @@ class Ranked:
         return ranked
 
     @cached_property
-    def by_row(self) -> Floats:
-        """The values in C order, for random cuts: a small node's features then share a few cache lines."""
-        return for_kernel(self.examples.values)
+    def first_values(self) -> Ints:
+        return offsets_of(self.missing_rank + 1)
+
+    @cached_property
+    def distinct(self) -> Floats:
+        """Each feature's values by rank, from its place in `first_values`. Random cuts are drawn among them."""
+        values, table = self.examples.values, np.empty(self.first_values[-1])
+        for span in spans(len(self.ranks), 1 + values.size // _CELLS_AT_ONCE):
+            table[self.ranks[span] + self.first_values[span, None]] = values[:, span].T
+        return table
 
     def _rank(self, features: slice) -> None:
         columns = for_kernel(self.examples.values[:, features].T)

@@ -32,6 +32,7 @@ RULES = record(
 )
 
 FEATURE = record(
+    first_value="i8",  # where its distinct values start, for random cuts
     missing_rank="u4",  # the number of distinct values, since missing ranks last
     presorted="i4",  # its row of the presorted keys, or -1
     categorical="?",

@@ -37,7 +37,7 @@ class Setting:
     rules: Records
     features: Records
     presorted: Ints
-    values: Floats  # for random cuts, and otherwise empty
+    values: Floats  # `Ranked.distinct` for random cuts, and otherwise empty
     directions: Ints | None  # by feature, where any is monotonic
     date_units: dict[int, int]  # by feature: what its thresholds are rounded down to
     n_drawn: int
@@ -63,6 +63,8 @@ class Setting:
         keeps_order = params.splitter == "best" and n_drawn >= _PRESORT_SHARE * len(examples.features)
         presorted = ((ranked.missing_rank > _PRESORT_VALUES) & keeps_order).nonzero()[0]
         features = _feature_records(ranked, rows, presorted)
+        if params.splitter == "random":
+            features["first_value"] = ranked.first_values[:-1]
         dates = [position for position, each in enumerate(examples.features) if each.type == "datetime"]
         return cls(
             ranked=ranked,
@@ -75,7 +77,7 @@ class Setting:
             rules=_rules(params, criterion, len(rows), weights, n_draws, n_drawn, any(directions)),
             features=features,
             presorted=presorted,
-            values=ranked.by_row if params.splitter == "random" else np.empty((0, 0)),
+            values=ranked.distinct if params.splitter == "random" else np.empty(0),
             directions=np.array(directions) if any(directions) else None,
             date_units={position: date_unit(examples.values[rows, position]) for position in dates},
             n_drawn=n_drawn,

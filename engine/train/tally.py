@@ -36,7 +36,7 @@ def tally(
 ) -> tuple[int, int]:
     """Returns how many cuts it wrote, and how many contests have one.
 
-    For each such contest, the rows of `contests` get its first cut, its number of cuts and its first run.
+    For each such contest, the rows of `contests` get its first cut and its first run.
     """
     rule = rules[0]
     by_variance = rule.tally in (SQUARES, TWO_CLASSES) and not rule.by_entropy and not rule.monotonic
@@ -68,13 +68,11 @@ def tally(
             else:
                 end = _tally_sums(line, first, stop, weight, total, cuts, cut_after, n_cuts, False)
         run.n_cuts = end - n_cuts
-        if end > n_cuts:
-            if trial.contest != contest:
-                contest = trial.contest
-                contests[0, n_contests], contests[2, n_contests] = n_cuts, index
-                tolerances[n_contests] = tolerance(rule, node)
-                n_contests += 1
-            contests[1, n_contests - 1] = end - contests[0, n_contests - 1]
+        if end > n_cuts and trial.contest != contest:
+            contest = trial.contest
+            contests[0, n_contests], contests[1, n_contests] = n_cuts, index
+            tolerances[n_contests] = tolerance(rule, node)
+            n_contests += 1
         n_cuts = end
     return n_cuts, n_contests
 

@@ -27,22 +27,15 @@ class Workspace:
         self.for_tally, self.for_medians = np.empty((2, size)), np.empty((2, size), np.int64)
         # A block ends with the contest that fills it, which is one large node's trial or a small node's all.
         self.lines = np.empty(BLOCK_SIZE + CONTEST_CELLS, RUN)
-        self.contests = np.empty((3, len(self.lines)), np.int64)
+        self.contests = np.empty((2, len(self.lines)), np.int64)
         self.tolerances = np.empty(len(self.lines))
         self.make_room(BLOCK_SIZE + size + 1)
 
         # Sorting and moving never overlap, so they share memory.
         spare = np.empty(size + 1, SAMPLE)
-        self.spare_keys, sorted_keys, ranks, values = spare.view(np.int64).reshape(4, -1)
+        self.spare_keys, sorted_keys, ranks, _ = spare.view(np.int64).reshape(4, -1)
         buckets, cells = np.empty(2**ONE_PASS_BITS, np.uint32), np.zeros((3, MAX_CELLS + 24))
-        self.for_line_up = (
-            ranks.view(np.uint32),
-            sorted_keys,
-            self.spare_keys,
-            buckets,
-            cells,
-            values.view(np.float64),
-        )
+        self.for_line_up = (ranks.view(np.uint32), sorted_keys, self.spare_keys, buckets, cells)
         self.for_partition = (
             spare,
             np.zeros(size + 1, np.int32),
