@@ -1,11 +1,14 @@
 """How the small compiled loops are declared.
 
 Kernels are serial and release the GIL; `engine.threads` runs them side by side. They check no
-bounds, so their callers validate first. Numba's cache notices a change only in a kernel's own file,
-so no kernel calls one from another file.
+bounds, so their callers validate first.
 """
 
+import hashlib
+import re
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,13 +27,29 @@ def _compiled(function: Function, **options: Any) -> Function:
     return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
 
 
+def _cached(function: Function, **options: Any) -> Function:
+    """Numba's cache notices a change only in the kernel's own file, but constants and parts from other files
+    are compiled into it. Its files go by the function's name, so the name is made to change with them."""
+    function.__qualname__ += f"_{_fingerprint(function.__module__)[:8]}"
+    return _compiled(function, cache=True, **options)
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """Of a module's source, and of every module of the engine that it takes names from."""
+    path = Path(__file__).parents[1].joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_text("utf-8") if path.is_file() else ""  # a package has nothing of its own to give
+    imported = re.findall(r"^from (engine\.[\w.]+) import", source, re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(_fingerprint, imported)]).encode()).hexdigest()
+
+
 def kernel(function: Function) -> Function:
     """A loop over its caller's arrays. It cannot allocate, and so pays for no reference counting."""
-    return _compiled(function, cache=True, _nrt=False)
+    return _cached(function, _nrt=False)
 
 
 def allocating_kernel(function: Function) -> Function:
-    return _compiled(function, cache=True)
+    return _cached(function)
 
 
 def inlined(function: Function) -> Function:

@@ -63,9 +63,11 @@ def from_arrays(
     tree_sizes, n_children = _whole(arrays, "tree_sizes").astype(np.int64), _whole(arrays, "n_children")
     shape, n_nodes = _shape_of(tree_sizes, n_children), len(n_children)
 
-    splits = {name: _whole(arrays, name) for name in ("feature", "missing_child", "n_levels")}
+    splits: dict[str, Array] = {
+        name: _whole(arrays, name) for name in ("feature", "missing_child", "n_levels")
+    }
     splits["threshold"] = finite(arrays, "threshold")
-    levels = {name: _whole(arrays, name) for name in ("level_codes", "level_children")}
+    levels: dict[str, Array] = {name: _whole(arrays, name) for name in ("level_codes", "level_children")}
     by_node = {name: _spread(stored, shape.branches, n_nodes, name) for name, stored in splits.items()}
     _check_splits(features, shape.n_children, **splits, **levels)
 

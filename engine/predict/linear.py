@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, Mask, for_kernel, offsets_of
 from engine.data.columns import Feature
-from engine.kernel import kernel
+from engine.kernel import kernel, uint64
 from engine.model.model import Linear, term_counts
 from engine.predict.links import softmax
 from engine.threads import run_each, spans
@@ -19,17 +19,18 @@ def probabilities(linear: Linear, features: tuple[Feature, ...], values: Floats,
     categorical = np.array([feature.type == "category" for feature in features])
     by_row, coefficients = (for_kernel(each) for each in (values, linear.coefficients))
 
-    def for_rows(rows: slice) -> Floats:
+    n_outputs = len(linear.intercepts)
+    chances = np.empty((len(values), max(n_outputs, 2)))
+
+    def fill(rows: slice) -> None:
         logits = linear.intercepts[None].repeat(len(by_row[rows]), axis=0)
         _add_terms(by_row[rows], categorical, edges, linear.centre, linear.scale, coefficients, logits)
-        return softmax(logits, with_baseline=logits.shape[1] == 1)
+        softmax(logits, n_outputs == 1, chances[rows])
 
-    n_parts = len(values) * (len(features) + len(linear.intercepts)) // _CELLS_AT_ONCE
-    return (
-        np.concatenate(run_each(for_rows, spans(len(values), n_parts), threads))
-        if n_parts
-        else for_rows(slice(None))
+    run_each(
+        fill, spans(len(values), 1 + len(values) * (len(features) + n_outputs) // _CELLS_AT_ONCE), threads
     )
+    return chances
 
 
 @kernel
@@ -52,5 +53,6 @@ def _add_terms(
                 size, term = 1.0, term + int(value)
             else:
                 continue
-            for output in range(logits.shape[1]):
-                logits[row, output] += size * coefficients[term, output]
+            own, weights = logits[row], coefficients[uint64(term)]
+            for output in range(len(own)):
+                own[output] += size * weights[output]

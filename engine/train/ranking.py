@@ -69,7 +69,7 @@ class Ranked:
 
     @cached_property
     def distinct(self) -> Floats:
-        """Each feature's values by rank, from its place in `first_values`. Random cuts are drawn among them."""
+        """For random cuts: each feature's values by rank, from its place in `first_values`."""
         values, table = self.examples.values, np.empty(self.first_values[-1])
         for span in spans(len(self.ranks), 1 + values.size // _CELLS_AT_ONCE):
             table[self.ranks[span] + self.first_values[span, None]] = values[:, span].T

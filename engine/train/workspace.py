@@ -8,9 +8,10 @@ import numpy as np
 
 from engine.threads import Item, Result, run_each
 from engine.train.arrange import GROUP
+from engine.train.counting import MAX_CELLS
 from engine.train.draw import CONTEST_CELLS
-from engine.train.line_up import MAX_CELLS, ONE_PASS_BITS
 from engine.train.records import ENTRY, LEVEL, RUN, SAMPLE
+from engine.train.sorting import ONE_PASS_BITS
 
 # Entries that are lined up, tallied and scored together: enough to repay each NumPy call, and few
 # enough to stay in the cache.

@@ -1,6 +1,9 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import engine.kernel
 
 # In a process of its own, where no other test has compiled anything.
 PROGRAM = """
@@ -41,3 +44,21 @@ def test_warming_up_leaves_nothing_for_a_job_to_compile():
         [sys.executable, "-c", PROGRAM], cwd=root, capture_output=True, text=True, check=False
     )
     assert result.stdout.strip() == "True []", result.stderr
+
+
+def test_a_kernel_is_compiled_again_when_a_constant_in_another_file_changes(tmp_path):
+    package = tmp_path / "engine"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(engine.kernel.__file__, package)
+    (package / "passed_on.py").write_text("from engine.constants import STEP\n")
+    (package / "loop.py").write_text(
+        "from engine.kernel import kernel\nfrom engine.passed_on import STEP\n"
+        "@kernel\ndef step():\n    return STEP\n"
+    )
+    answers = []
+    for step in (1, 22):
+        (package / "constants.py").write_text(f"STEP = {step}\n")
+        command = [sys.executable, "-c", "from engine.loop import step; print(step())"]
+        answers.append(int(subprocess.check_output(command, cwd=tmp_path)))
+    assert answers == [1, 22]
