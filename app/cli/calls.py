@@ -1,20 +1,20 @@
 """What the commands that call the service share: its address, `--json`, and how a failure ends them."""
 
-import inspect
 import re
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
+import click
 
 from app.cli import terminal
-from app.cli.options import Reading
+from app.cli.options import Command, option
 
 if TYPE_CHECKING:
-    from app.client import Client
+    from app.client import Client, NamuWarning
 
 FAILED, UNREACHABLE, DENIED, INTERRUPTED = 1, 3, 4, 130
 # The service words its remedies for HTTP.
@@ -25,28 +25,19 @@ _HINTS = {
     "dataset_gone": "On the command line, that is `namu upload FILE`, and then --dataset.",
     "alias_in_use": "On the command line, that is --force.",
 }
-_READ_OPTION = re.compile(rf"\b({'|'.join(each.name for each in fields(Reading))})=(false)?")
 
 
 @dataclass
 class Call:
-    url: Annotated[
-        str | None,
-        typer.Option(
-            "--url", metavar="URL", help="The service.  [default: NAMU_URL, or http://127.0.0.1:8000]"
-        ),
-    ] = None
-    timeout: Annotated[
-        int,
-        typer.Option(min=1, max=86_400, metavar="SECONDS", help="How long the service may stay silent."),
-    ] = 300
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False
+    url: str | None
+    timeout: int
+    as_json: bool
 
     @cached_property
     def client(self) -> "Client":
         from app.client import Client
 
-        def warn(warning: Any) -> None:
+        def warn(warning: "NamuWarning") -> None:
             terminal.note(f"Warning: {warning.message} {_flags_for(warning.message)}")
 
         return Client(self.url, timeout=self.timeout, on_warning=warn)
@@ -63,6 +54,8 @@ class Call:
 
     @contextmanager
     def handling_failures(self) -> Iterator[None]:
+        # httpx does without its own command line where that cannot be imported, and so loads no Rich.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         from app.client import AccessError, NamuError, UnreachableError
 
         try:
@@ -73,7 +66,7 @@ class Call:
             hint = _HINTS.get(error.code) or _flags_for(error.message)
             self._fail(error, status, error.code, error.message, hint)
         except BrokenPipeError:
-            raise  # the reader has seen enough, as `head` does, and Typer leaves quietly
+            raise  # the reader has seen enough, as `head` does, and Click leaves quietly
         except OSError as error:
             place = "" if error.filename is None else f"{error.filename}: "
             self._fail(error, FAILED, "file_error", f"{place}{error.strerror or error}.")
@@ -87,32 +80,35 @@ class Call:
             terminal.note(hint)
         if self.as_json:
             terminal.print_json({"error": {"code": code, "message": message}})
-        raise typer.Exit(status)
+        sys.exit(status)
 
 
-def calling(command: Callable[..., None]) -> Callable[..., None]:
-    """For a command with a `call: Call`. Typer cannot share options, so dataclasses of them are spread."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
-    }
+def calling(command: Command) -> Command:
+    """Gives a command the options of a `Call`, and that as its first argument."""
 
+    @option("--url", "URL", "The service.  [default: NAMU_URL, or http://127.0.0.1:8000]")
+    @option(
+        "--timeout",
+        "SECONDS",
+        "How long the service may stay silent.",
+        type=click.IntRange(1, 86_400),
+        default=300,
+        show_default=True,
+    )
+    @option("--json as_json", None, "Print JSON, for programs.")
     @wraps(command)
-    def run(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{each.name: given.pop(each.name) for each in fields(group)})
-        with given["call"].handling_failures():
-            command(**given)
+    def run(url: str | None, timeout: int, as_json: bool, **given: Any) -> None:
+        call = Call(url, timeout, as_json)
+        with call.handling_failures():
+            command(call, **given)
 
-    spread = [each for name, each in parameters.items() if name not in groups]
-    for group in reversed(groups.values()):  # so that `call`, which comes first, ends the help
-        spread += inspect.signature(group).parameters.values()
-    run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])  # type: ignore[attr-defined]
     return run
 
 
 def _flags_for(message: str) -> str:
     """The flags for the reading options that a message names."""
-    named = _READ_OPTION.findall(message)
+    from app.client.options import ReadOptions
+
+    named = re.findall(rf"\b({'|'.join(ReadOptions.__annotations__)})=(false)?", message)
     flags = dict.fromkeys(f"--{'no-' if negated else ''}{name.replace('_', '-')}" for name, negated in named)
     return f"On the command line: {', '.join(flags)}." if flags else ""

@@ -1,27 +1,29 @@
 """`namu show`, `draw`, `rules`, `importance` and `explain`"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from app.cli.calls import Call, calling
-from app.cli.options import ModelRef, Reading, TableFile, given, option, source
+from app.cli.options import COUNT, given, model_argument, option, reading_options, source, table_argument
 from app.cli.reports import model_lines, params_text
 from app.cli.terminal import note, shown, table
 
 if TYPE_CHECKING:
     from app.client.results import Explanation
 
-commands = typer.Typer()
+commands = click.Group()
 
-Index = Annotated[int, option("N", "Which tree of several.")]
-Depth = Annotated[int, option("N", "Leave out deeper nodes.", "--depth", "-d")]
+index_option = option("--index", "N", "Which tree of several.", type=int, default=0, show_default=True)
 BAR_CELLS = 30
 
 
 @commands.command()
+@model_argument
+@option("--depth -d", "N", "Leave out deeper nodes.", default=3, show_default=True)
+@index_option
 @calling
-def show(call: Call, ref: ModelRef, depth: Depth = 3, index: Index = 0) -> None:
+def show(call: Call, ref: str, depth: int, index: int) -> None:
     """Print a model's metrics and its tree."""
     model = call.client.get_model(ref)
     lines = [*model_lines(model), "", f"Parameters: {params_text(given(**model.params))}"]
@@ -37,28 +39,24 @@ def show(call: Call, ref: ModelRef, depth: Depth = 3, index: Index = 0) -> None:
 
 
 @commands.command()
+@model_argument
+@click.argument("output", help="An .svg, .png, .dot, .txt or .json file.")
+@option("--depth -d", "N", "Leave out deeper nodes.", type=int)
+@index_option
 @calling
-def draw(
-    call: Call,
-    ref: ModelRef,
-    output: Annotated[str, typer.Argument(metavar="OUTPUT", help="An .svg, .png, .dot, .txt or .json file.")],
-    depth: Annotated[int | None, option("N", "Leave out deeper nodes.", "--depth", "-d")] = None,
-    index: Index = 0,
-) -> None:
+def draw(call: Call, ref: str, output: str, depth: int | None, index: int) -> None:
     """Write a picture of a model's tree."""
     call.client.draw(ref, output, index=index, max_depth=depth)
     call.report_file(output)
 
 
 @commands.command()
+@model_argument
+@option("--collapse", None, "Merge branches whose leaves agree.")
+@option("--limit", "N", "Only the N widest.", type=COUNT)
+@index_option
 @calling
-def rules(
-    call: Call,
-    ref: ModelRef,
-    collapse: Annotated[bool, typer.Option("--collapse", help="Merge branches whose leaves agree.")] = False,
-    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the N widest.")] = None,
-    index: Index = 0,
-) -> None:
+def rules(call: Call, ref: str, collapse: bool, limit: int | None, index: int) -> None:
     """Print a tree as IF/THEN rules, the widest first."""
     model = call.client.get_model(ref)
     found = call.client.rules(model, index=index, collapse=collapse, limit=limit)
@@ -72,16 +70,13 @@ def rules(
 
 
 @commands.command()
+@model_argument
+@option("--method", "NAME", "impurity (the default), permutation or shap.", default="impurity")
+@option("--dataset", "NAME", "The rows to use, in place of the model's own.")
 @calling
-def importance(
-    call: Call,
-    ref: ModelRef,
-    method: Annotated[str, option("NAME", "impurity, permutation or shap.")] = "impurity",
-    dataset: Annotated[str | None, option("NAME", "The rows to use, in place of the model's own.")] = None,
-) -> None:
+def importance(call: Call, ref: str, method: Any, dataset: str | None) -> None:
     """Rank a model's features."""
-    chosen: Any = method
-    items = call.client.importances(ref, chosen, dataset=dataset)
+    items = call.client.importances(ref, method, dataset=dataset)
     largest = max(each["importance"] for each in items)
     bars = ["█" * round(BAR_CELLS * each["importance"] / largest) if largest > 0 else "" for each in items]
     rows = [[each["feature"], each["importance"], bar] for each, bar in zip(items, bars, strict=True)]
@@ -89,17 +84,15 @@ def importance(
 
 
 @commands.command()
+@model_argument
+@table_argument
+@option("--class label", "LABEL", "By default the predicted one.")
+@option("--top", "N", "Features to print for each row.", type=COUNT, default=5, show_default=True)
+@reading_options
 @calling
-def explain(
-    call: Call,
-    reading: Reading,
-    ref: ModelRef,
-    file: TableFile,
-    label: Annotated[str | None, option("LABEL", "By default the predicted one.", "--class")] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="Features to print for each row.")] = 5,
-) -> None:
+def explain(call: Call, ref: str, file: str, label: str | None, top: int, reading: Any) -> None:
     """Say why each row of a file gets its prediction."""
-    items = call.client.explain(ref, source(file), label=label, **reading.options())
+    items = call.client.explain(ref, source(file), label=label, **reading)
     rows = [] if call.as_json else enumerate(items, 1)
     call.report(items, *(line for number, item in rows for line in _explanation_lines(number, item, top)))
 

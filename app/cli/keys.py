@@ -2,39 +2,42 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from app.cli.operations import opened_to
+from app.cli.options import option
 from app.errors import ServiceError
 
 if TYPE_CHECKING:
     from app.access.keys import Role
     from app.storage.database import Database
 
-commands = typer.Typer(name="key", help="Manage the service's keys.", no_args_is_help=True)
+key = click.Group("key", help="Manage the service's keys.")
 
-Predict = Annotated[bool, typer.Option("--predict", help="The key that is only good for predictions.")]
+predict_option = option("--predict", None, "The key that is only good for predictions.")
 
 
-@commands.command()
-def reset(predict: Predict = False) -> None:
+@key.command()
+@predict_option
+def reset(predict: bool) -> None:
     """Make a key and show it, this once. The old one stops working, on running servers too."""
     from app.access.keys import reset_key
 
     with _stored_key(predict) as (database, role):
-        typer.echo(reset_key(database, role))
-    typer.echo("This key is not shown again. Callers send Authorization: Bearer KEY.", err=True)
+        click.echo(reset_key(database, role))
+    click.echo("This key is not shown again. Callers send Authorization: Bearer KEY.", err=True)
 
 
-@commands.command()
-def remove(predict: Predict = False) -> None:
+@key.command()
+@predict_option
+def remove(predict: bool) -> None:
     """Forget a key. With no key left, the service is open to this machine and closed to any other."""
     from app.access.keys import remove_key
 
     with _stored_key(predict) as (database, role):
-        typer.echo(
+        click.echo(
             "The key is removed." if remove_key(database, role) else "No such key was stored.", err=True
         )
 
@@ -48,6 +51,6 @@ def _stored_key(predict: bool) -> Iterator[tuple["Database", "Role"]]:
     with opened_to("change the key") as (settings, database):
         if role in configured_keys(settings):
             raise ServiceError("key_in_settings", f"{VARIABLES[role]} sets it. Change that, and restart.")
-        typer.echo(f"Database: {database.location}", err=True)  # the key alone goes to standard output
+        click.echo(f"Database: {database.location}", err=True)  # the key alone goes to standard output
         migrate(database)
         yield database, role

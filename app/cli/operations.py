@@ -1,28 +1,30 @@
 """The commands that run the service and look after its database."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-import typer
+import click
 
+from app.cli.calls import FAILED, INTERRUPTED
+from app.cli.options import COUNT, option
 from app.errors import ServiceError
 
 if TYPE_CHECKING:
     from app.settings import Settings
     from app.storage.database import Database
 
-commands = typer.Typer()
+commands = click.Group()
 
 
-@commands.command()
-def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
-    workers: Annotated[int, typer.Option(min=1, help="How many processes answer HTTP requests.")] = 1,
-) -> None:
-    """Migrate the database, warm up, serve the API and run training jobs."""
+@commands.command(context_settings={"show_default": True})
+@option("--host", "ADDRESS", "The address to listen on.", default="127.0.0.1")
+@option("--port", "N", "The port to listen on.", type=click.IntRange(0, 65535), default=8000)
+@option("--workers", "N", "How many processes answer HTTP requests.", type=COUNT, default=1)
+def serve(host: str, port: int, workers: int) -> None:
+    """Serve the API and the pages, and run training jobs."""
     from app import server
 
     with opened_to("start") as (settings, database):
@@ -31,7 +33,7 @@ def serve(
 
 @commands.command()
 def worker() -> None:
-    """Run the jobs of the servers that share NAMU_DATABASE_URL, and answer no requests."""
+    """Run jobs, for the servers that share NAMU_DATABASE_URL."""
     from app import server
 
     with opened_to("start") as (settings, database):
@@ -39,23 +41,25 @@ def worker() -> None:
 
 
 @commands.command()
-def backup(file: Annotated[Path, typer.Argument(help="A file that does not exist yet.")]) -> None:
+@click.argument("file", type=Path, help="A file that does not exist yet.")
+def backup(file: Path) -> None:
     """Copy the database, SQLite or PostgreSQL, to a SQLite file. The service may be running."""
     from app.storage.backup import back_up
 
     with opened_to("back up") as (_, database):
         back_up(database, file)
-        typer.echo(f"Backed up {database.location} to {file}.")
+        click.echo(f"Backed up {database.location} to {file}.")
 
 
 @commands.command()
-def restore(file: Annotated[Path, typer.Argument(help="A backup, or any SQLite file of Namu's.")]) -> None:
-    """Copy a backup into the database, SQLite or PostgreSQL, which must be new."""
+@click.argument("file", type=Path, help="A backup, or any SQLite file of Namu's.")
+def restore(file: Path) -> None:
+    """Copy a backup into a new database, SQLite or PostgreSQL."""
     from app.storage import backup
 
     with opened_to("restore") as (_, database):
         backup.restore(file, database)
-        typer.echo(f"Restored {file} to {database.location}.")
+        click.echo(f"Restored {file} to {database.location}.")
 
 
 @contextmanager
@@ -68,8 +72,8 @@ def opened_to(purpose: str) -> Iterator[tuple["Settings", "Database"]]:
     from app.storage.database import Database
 
     def give_up(reason: object) -> NoReturn:
-        typer.echo(f"Cannot {purpose}: {reason}", err=True)
-        raise typer.Exit(1)
+        click.echo(f"Cannot {purpose}: {reason}", err=True)
+        sys.exit(FAILED)
 
     try:
         settings = Settings()
@@ -91,3 +95,5 @@ def opened_to(purpose: str) -> Iterator[tuple["Settings", "Database"]]:
         give_up(f"{getattr(error, 'orig', error)} (NAMU_DATABASE_URL names {database.location})")
     except (ServiceError, OSError) as error:
         give_up(error)
+    except KeyboardInterrupt:  # which Click would count as a failure
+        sys.exit(INTERRUPTED)

@@ -1,47 +1,66 @@
 """Arguments and options that several commands take, and their values as the client wants them."""
 
-import json
 import re
 import sys
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any, BinaryIO
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, BinaryIO
 
-import typer
+import click
 
-ModelRef = Annotated[
-    str, typer.Argument(metavar="MODEL", help="An id, NAME:VERSION, NAME@ALIAS, or NAME for NAME@production.")
-]
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
 FILE_HELP = "CSV, xlsx, Parquet, Arrow or JSON; - is standard input."
-TableFile = Annotated[str, typer.Argument(metavar="FILE", help=FILE_HELP)]
+COUNT = click.IntRange(min=1)
 _ASSIGNMENT = re.compile(r"(?P<name>.+?)(?<![<>])=(?P<value>.*)", re.DOTALL)  # a class may be called <=50K
-_PYTHON_WORDS = {"None": None, "none": None, "True": True, "False": False}
 
 
-def option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
+def option(flags: str, metavar: str | None, help: str, **more: Any) -> Decorator:
+    """With no `metavar`, a switch."""
+    return click.option(*flags.split(), metavar=metavar, help=help, is_flag=metavar is None, **more)
 
 
-@dataclass
-class Reading:
-    header: Annotated[bool | None, typer.Option(help="Whether the first row names the columns.")] = None
-    header_rows: Annotated[int | None, option("N", "Rows that the header takes.")] = None
-    skip_rows: Annotated[int | None, option("N", "Lines above the table.")] = None
-    skip_footer: Annotated[int | None, option("N", "Rows of totals or notes below the table.")] = None
-    fill_short_rows: Annotated[
-        bool | None, typer.Option("--fill-short-rows", help="Read the cells that a row lacks as missing.")
-    ] = None
-    delimiter: Annotated[str | None, option("CHAR", "Or comma, semicolon, tab, bar or space.")] = None
-    decimal: Annotated[str | None, option("CHAR", "The decimal mark.")] = None
-    encoding: Annotated[str | None, option("CODEC", "The text encoding, such as cp949.")] = None
-    sheet: Annotated[str | None, option("NAME", "A workbook's sheet, or its number from 1.")] = None
-    day_first: Annotated[bool | None, typer.Option(help="Whether 01/02/2024 is 1 February.")] = None
-    missing: Annotated[list[str] | None, option("TEXT", "A marker of a missing value; repeatable.")] = None
-    type: Annotated[
-        list[str] | None, option("COLUMN:TYPE", "number, category, boolean or datetime; repeatable.")
-    ] = None
+def member_of(group: str) -> Callable[..., Decorator]:
+    """Makes options that reach the command in one dict, `group`, which holds those that were given."""
 
-    def options(self) -> Any:
-        return given(**asdict(self))
+    def keep(context: click.Context, parameter: click.Parameter, value: object) -> None:
+        members = context.params.setdefault(group, {})
+        if value not in (None, ()):
+            members[parameter.name] = value
+
+    return partial(option, default=None, expose_value=False, callback=keep)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+model_argument = click.argument(
+    "ref", metavar="MODEL", help="An id, NAME:VERSION, NAME@ALIAS, or NAME for NAME@production."
+)
+table_argument = click.argument("file", help=FILE_HELP)
+
+_reading = member_of("reading")
+reading_options = together(
+    _reading("--header/--no-header", None, "Whether the first row names the columns."),
+    _reading("--header-rows", "N", "Rows that the header takes.", type=int),
+    _reading("--skip-rows", "N", "Lines above the table.", type=int),
+    _reading("--skip-footer", "N", "Rows of totals or notes below the table.", type=int),
+    _reading("--fill-short-rows", None, "Read the cells that a row lacks as missing."),
+    _reading("--delimiter", "CHAR", "Or comma, semicolon, tab, bar or space."),
+    _reading("--decimal", "CHAR", "The decimal mark."),
+    _reading("--encoding", "CODEC", "The text encoding, such as cp949."),
+    _reading("--sheet", "NAME", "A workbook's sheet, or its number from 1."),
+    _reading("--day-first/--no-day-first", None, "Whether 01/02/2024 is 1 February."),
+    _reading("--missing", "TEXT", "A marker of a missing value; repeatable.", multiple=True),
+    _reading("--type", "COLUMN:TYPE", "number, category, boolean or datetime; repeatable.", multiple=True),
+)
 
 
 def given(**options: Any) -> Any:
@@ -53,22 +72,12 @@ def source(file: str) -> str | BinaryIO:
     return sys.stdin.buffer if file == "-" else file
 
 
-def assignments(entries: list[str] | None, flag: str) -> dict[str, str]:
+def assignments(entries: Iterable[str], flag: str) -> dict[str, str]:
     assigned = {}
-    for entry in entries or []:
+    for entry in entries:
         if not (found := _ASSIGNMENT.fullmatch(entry)):
-            raise typer.BadParameter(f"write {entry!r} as NAME=VALUE.", param_hint=flag)
+            raise click.BadParameter(f"write {entry!r} as NAME=VALUE.", param_hint=flag)
         if found["name"] in assigned:
-            raise typer.BadParameter(f"{found['name']!r} is given twice.", param_hint=flag)
+            raise click.BadParameter(f"{found['name']!r} is given twice.", param_hint=flag)
         assigned[found["name"]] = found["value"]
     return assigned
-
-
-def value_of(text: str) -> Any:
-    """JSON where it is JSON, a number such as .5, Python's None, True or False, and otherwise text."""
-    for parse in (json.loads, float):
-        try:
-            return parse(text)
-        except (ValueError, RecursionError):
-            continue
-    return _PYTHON_WORDS.get(text, text)

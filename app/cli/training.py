@@ -1,123 +1,112 @@
 """`namu train`, `search` and `cancel`"""
 
 import shlex
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from app.cli.calls import Call, calling
-from app.cli.options import FILE_HELP, ModelRef, Reading, assignments, given, option, source, value_of
+from app.cli.calls import FAILED, Call, calling
+from app.cli.options import (
+    FILE_HELP,
+    assignments,
+    given,
+    member_of,
+    model_argument,
+    option,
+    reading_options,
+    source,
+    together,
+)
 from app.cli.reports import model_lines, params_text
 from app.cli.terminal import table
 
 if TYPE_CHECKING:
     from app.client import Client, Model
 
-commands = typer.Typer()
+commands = click.Group()
 
 CANDIDATES_SHOWN = 5
 
-
-@dataclass
-class Training:
-    target: Annotated[str, option("COLUMN", "The column to predict.", "--target", "-t")]
-    file: Annotated[str | None, typer.Argument(metavar="FILE", help=FILE_HELP)] = None
-    dataset: Annotated[str | None, option("NAME", "A stored dataset, in place of a file.")] = None
-    name: Annotated[str | None, option("NAME", "A name in use gets a new version.", "--name", "-n")] = None
-    algorithm: Annotated[
-        str | None,
-        option(
-            "NAME",
-            "tree (the default), id3, random_forest, extra_trees, gradient_boosting or logistic.",
-            "--algorithm",
-            "-a",
-        ),
-    ] = None
-    param: Annotated[
-        list[str] | None, option("NAME=VALUE", "Such as max_depth=3; repeatable.", "--param", "-p")
-    ] = None
-    task: Annotated[str | None, option("KIND", "classification or regression; by default inferred.")] = None
-    feature: Annotated[list[str] | None, option("COLUMN", "Use these columns only; repeatable.")] = None
-    ignore: Annotated[list[str] | None, option("COLUMN", "Leave this column out; repeatable.")] = None
-    weight: Annotated[str | None, option("COLUMN", "A column of row weights.")] = None
-    class_name: Annotated[list[str] | None, option("LABEL=NAME", "A display name; repeatable.")] = None
-    threshold: Annotated[
-        str | None, option("VALUE", "For two classes: a probability, or a metric to choose it by.")
-    ] = None
-    test_size: Annotated[
-        str | None, option("SIZE", "The share or count of rows to hold out; 0 for none.  [default: 0.25]")
-    ] = None
-    test_seed: Annotated[int | None, option("N", "Draws the held-out rows.  [default: 0]")] = None
-    stratify: Annotated[bool | None, typer.Option(help="Whether they keep the classes' shares.")] = None
-    cv: Annotated[int | None, option("FOLDS", "Cross-validate on the training part.")] = None
-    wait: Annotated[bool, typer.Option(help="Whether to wait until it is ready.")] = True
-
-    def data(self, client: "Client") -> Any:
-        if (self.file is None) == (self.dataset is None):
-            raise typer.BadParameter("give a FILE or --dataset, one of the two.")
-        return client.get_dataset(self.dataset or "") if self.file is None else source(self.file)
-
-    def options(self) -> Any:
-        size = None if self.test_size is None else value_of(self.test_size)
-        holdout = given(test_size=size, seed=self.test_seed, stratify=self.stratify)
-        threshold = None if self.threshold is None else value_of(self.threshold)
-        return {"holdout": None if size == 0 else holdout} | given(
-            name=self.name,
-            algorithm=self.algorithm,
-            params={name: value_of(text) for name, text in assignments(self.param, "--param").items()},
-            task=self.task,
-            features=self.feature,
-            ignore=self.ignore,
-            weight=self.weight,
-            class_names=assignments(self.class_name, "--class-name"),
-            threshold={"metric": threshold} if isinstance(threshold, str) else threshold,
-            cv=self.cv,
-            wait=self.wait,
-        )
+_training = member_of("training")
+training_options = together(
+    click.argument("file", required=False, help=FILE_HELP),
+    option("--target -t", "COLUMN", "The column to predict.", required=True),
+    option("--dataset", "NAME", "A stored dataset, in place of a file."),
+    _training("--name -n", "NAME", "A name in use gets a new version."),
+    _training(
+        "--algorithm -a",
+        "NAME",
+        "tree (the default), id3, random_forest, extra_trees, gradient_boosting or logistic.",
+    ),
+    _training("--param -p params", "NAME=VALUE", "Such as max_depth=3; repeatable.", multiple=True),
+    _training("--task", "KIND", "classification or regression; by default inferred."),
+    _training("--feature features", "COLUMN", "Use these columns only; repeatable.", multiple=True),
+    _training("--ignore", "COLUMN", "Leave this column out; repeatable.", multiple=True),
+    _training("--weight", "COLUMN", "A column of row weights."),
+    _training("--class-name class_names", "LABEL=NAME", "A display name; repeatable.", multiple=True),
+    _training("--threshold", "VALUE", "For two classes: a probability, or a metric to choose it by."),
+    _training("--test-size", "SIZE", "The share or count of rows to hold out; 0 for none.  [default: 0.25]"),
+    _training("--test-seed", "N", "Draws the held-out rows.  [default: 0]", type=int),
+    _training("--stratify/--no-stratify", None, "Whether they keep the classes' shares."),
+    _training("--cv", "FOLDS", "Cross-validate on the training part.", type=int),
+    _training("--wait/--no-wait", None, "Whether to wait until it is ready.  [default: wait]"),
+)
 
 
 @commands.command()
+@training_options
+@reading_options
 @calling
-def train(call: Call, reading: Reading, training: Training) -> None:
+def train(
+    call: Call, file: str | None, dataset: str | None, target: str, training: Any, reading: Any
+) -> None:
     """Train a model on a file, and print its metrics.
 
     Ctrl-C cancels the training.
     """
-    options = training.options() | {"read": reading.options()}
-    model = call.client.train(training.data(call.client), training.target, **options)
+    options = _as_options(**training)
+    model = call.client.train(_data(call.client, file, dataset), target, read=reading, **options)
     call.report(model.json, *model_lines(model), *_next_step(model))
 
 
 @commands.command()
+@option(
+    "--space -s",
+    "NAME=VALUES",
+    "Such as max_depth=3,5,none or max_depth=range:1:9; with --draws also uniform:LOW:HIGH, "
+    "loguniform:LOW:HIGH and randint:LOW:HIGH. Repeatable.",
+    multiple=True,
+    required=True,
+)
+@_training("--scoring", "METRIC", "By default accuracy or r2.")
+@_training("--draws n_iter", "N", "Try this many at random, in place of the grid.", type=int)
+@_training("--seed", "N", "Of the draws.  [default: 0]", type=int)
+@training_options
+@reading_options
 @calling
 def search(
     call: Call,
-    reading: Reading,
-    training: Training,
-    space: Annotated[
-        list[str],
-        option(
-            "NAME=VALUES",
-            "Such as max_depth=3,5,none or max_depth=range:1:9; with --draws also uniform:LOW:HIGH, "
-            "loguniform:LOW:HIGH and randint:LOW:HIGH. Repeatable.",
-            "--space",
-            "-s",
-        ),
-    ],
-    scoring: Annotated[str | None, option("METRIC", "By default accuracy or r2.")] = None,
-    draws: Annotated[int | None, option("N", "Try this many at random, in place of the grid.")] = None,
-    seed: Annotated[int | None, option("N", "Of the draws.  [default: 0]")] = None,
+    file: str | None,
+    dataset: str | None,
+    target: str,
+    space: list[str],
+    training: Any,
+    reading: Any,
 ) -> None:
     """Train with the parameters that cross-validate best.
 
     Ctrl-C cancels the search.
     """
-    values = {name: _values_of(text) for name, text in assignments(space, "--space").items()}
-    strategy = "grid" if draws is None else "random"
-    options = training.options() | given(scoring=scoring, strategy=strategy, n_iter=draws, seed=seed)
+    from app.typed_values import values_of
+
+    if "seed" in training and "n_iter" not in training:
+        raise click.UsageError("--seed goes with --draws. For the held-out rows, give --test-seed.")
+    values = {name: values_of(text) for name, text in assignments(space, "--space").items()}
+    options = _as_options(**training, strategy="random" if "n_iter" in training else "grid")
     client = call.client
-    found = client.search(training.data(client), training.target, values, read=reading.options(), **options)
+    found = client.search(_data(client, file, dataset), target, values, read=reading, **options)
     if found.status != "ready" or found.model_id is None:
         call.report(found.json, f"Search {found.id} is {found.status}; see `namu list searches`.")
         return
@@ -134,24 +123,43 @@ def search(
 
 
 @commands.command()
+@model_argument
 @calling
-def cancel(call: Call, ref: ModelRef) -> None:
+def cancel(call: Call, ref: str) -> None:
     """Stop a model's training or search."""
     model = call.client.cancel(call.client.get_model(ref))
     call.report(model.json, f"{model.ref} is {model.status}.")
     if model.status != "cancelled":
-        raise typer.Exit(1)
+        sys.exit(FAILED)
 
 
-def _values_of(text: str) -> Any:
-    if isinstance(whole := value_of(text), list | dict):
-        return whole
-    kind, *bounds = text.split(":")
-    return (
-        {kind: list(map(value_of, bounds))}
-        if bounds
-        else [value_of(each.strip()) for each in text.split(",")]
-    )
+def _data(client: "Client", file: str | None, dataset: str | None) -> Any:
+    if (file is None) == (dataset is None):
+        raise click.UsageError("Give a FILE or --dataset, one of the two.")
+    return client.get_dataset(dataset or "") if file is None else source(file)
+
+
+def _as_options(
+    params: Iterable[str] = (),
+    class_names: Iterable[str] = (),
+    threshold: str = "none",
+    test_size: str | None = None,
+    test_seed: int | None = None,
+    stratify: bool | None = None,
+    **unchanged: Any,
+) -> Any:
+    """The flags, as the client's keyword arguments."""
+    from app.typed_values import value_of
+
+    size = None if test_size is None else value_of(test_size)
+    holds_out = test_size is None or size not in (0, None)
+    cut = value_of(threshold)
+    return unchanged | {
+        "params": {name: value_of(text) for name, text in assignments(params, "--param").items()},
+        "class_names": assignments(class_names, "--class-name"),
+        "threshold": {"metric": cut} if isinstance(cut, str) else cut,
+        "holdout": given(test_size=size, seed=test_seed, stratify=stratify) if holds_out else None,
+    }
 
 
 def _next_step(model: "Model") -> list[str]:

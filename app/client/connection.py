@@ -1,6 +1,7 @@
 """Requests to one service: its address and key, time-outs, retries, and replies turned into errors."""
 
 import os
+import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -70,6 +71,8 @@ class Connection:
             auth=key or None,
             headers={"User-Agent": f"namu/{__version__}"},
             timeout=httpx.Timeout(timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS)),
+            # Plain HTTP needs no certificates, which are slow to load. This context would trust nobody.
+            verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=address.host not in _LOOPBACK,  # a proxy's loopback is not ours
         )
 

@@ -19,10 +19,7 @@ def format_of(output: File, by_ending: Mapping[str, Format]) -> Format:
     """The format that a path's ending names. With no ending to go by, it is the first."""
     ending = Path(output).suffix.lower() if isinstance(output, str | os.PathLike) else ""
     if ending and ending not in by_ending:
-        known = ", ".join(by_ending)
-        raise InvalidInputError(
-            "unknown_format", f"End the output's name in one of {known}, or give a format."
-        )
+        raise InvalidInputError("unknown_format", f"End the output's name in one of {', '.join(by_ending)}.")
     return by_ending[ending or next(iter(by_ending))]
 
 

@@ -87,7 +87,7 @@ class Training(Catalogue):
     ) -> AnyJob:
         if isinstance(data, Dataset) and read:
             raise InvalidInputError(
-                "invalid_request", "A stored dataset has been read, and takes no options for it."
+                "invalid_request", "Reading options are for a file. To change a dataset, upload it again."
             )
         dataset = data if isinstance(data, Dataset) else self._upload_for(request, data, read)
 

@@ -36,7 +36,7 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(wording.FILTERS)
-_templates.globals.update(charts=charts, namu_version=__version__, zip=zip)
+_templates.globals.update(PAGE_SIZE=PAGE_SIZE, charts=charts, namu_version=__version__, zip=zip)
 
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:

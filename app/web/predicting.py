@@ -17,7 +17,8 @@ from app.predictions.cache import ServedModel
 from app.predictions.schemas import PredictOptions
 from app.predictions.service import predict
 from app.tables import Upload
-from app.web.forms import Form, filled, value_of
+from app.typed_values import value_of
+from app.web.forms import Form, filled
 from app.web.models import dataset_of
 from app.web.pages import Position, page_router, render, render_aside
 from engine.data.columns import Feature

@@ -15,7 +15,8 @@ from app.models.service import get_model
 from app.schemas import Key
 from app.searches.routes import start_search
 from app.searches.schemas import SearchRequest
-from app.web.forms import Form, filled, typed, value_of, values_of
+from app.typed_values import value_of, values_of
+from app.web.forms import Form, filled, typed
 from app.web.pages import go_to, page_router, render
 from app.web.parameters import changed_parameters, parameters_of
 from app.web.wording import ALGORITHMS, metric_name
@@ -81,11 +82,11 @@ def _model_request(form: FormData, dataset: Dataset) -> dict[str, Any]:
         "ignore": [names.get(str(position), position) for position in form.getlist("ignore")],
         "holdout": typed(form, "holdout.") if "holding_out" in form else None,
         "cv": typed(form, "cv.") if "validating" in form or "searching" in form else None,
-        **_threshold(given),
+        **_threshold(given, dataset),
     }
 
 
-def _threshold(given: dict[str, str]) -> dict[str, Any]:
+def _threshold(given: dict[str, str], dataset: Dataset) -> dict[str, Any]:
     match given.get("threshold"):
         case None:
             return {}
@@ -95,9 +96,19 @@ def _threshold(given: dict[str, str]) -> dict[str, Any]:
             alarm, miss = (value_of(given.get(f"threshold.{error}", "")) for error in ("alarm", "miss"))
             return {"threshold": {"costs": [[0, alarm], [miss, 0]]}}
         case "f1" if positive := given.get("threshold.positive"):
-            return {"threshold": {"metric": "f1", "positive": value_of(positive)}}
+            label = positive.strip() if given.get("target") in _text_columns(dataset) else value_of(positive)
+            return {"threshold": {"metric": "f1", "positive": label}}
         case metric:
             return {"threshold": {"metric": metric}}
+
+
+def _text_columns(dataset: Dataset) -> set[str]:
+    """The positions of those whose classes are text, even a class spelled None, 1 or true."""
+    return {
+        str(position)
+        for position, column in enumerate(dataset.format.columns)
+        if column.type == "category" or (column.labels and isinstance(column.labels[0], str))
+    }
 
 
 def _search_fields(form: FormData, algorithm: str) -> dict[str, Any]:

@@ -10,9 +10,9 @@ import sys
 from contextlib import suppress
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from app.cli import main
+from app.cli import catalogue, main
 from app.client import connection
 from tests.service.server import IRIS, NAMU, environment, noise
 from tests.service.stand_in import nobody, problem, scripted
@@ -55,12 +55,33 @@ def read_until(screen, wanted=None):
     return shown.decode(errors="replace")
 
 
-def test_help_loads_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "app", "--help"]
+def packages_loaded_by(*words):
+    script = "import sys, app.cli; app.cli.main(standalone_mode=False); print(*sys.modules, file=sys.stderr)"
+    command = [sys.executable, "-c", script, *words]
     result = subprocess.run(command, env=environment(), capture_output=True, text=True, check=True)
-    loaded = set(re.findall(r"\| +(\w+)", result.stderr))
-    assert "typer" in loaded
-    assert not loaded & {"httpx", "rich", "numpy", "polars", "pydantic", "fastapi", "sqlalchemy", "engine"}
+    return {name.partition(".")[0] for name in result.stderr.split()}
+
+
+def test_a_command_loads_only_what_it_needs(api, iris_tree):
+    heavy = {"pygments", "rich", "numpy", "polars", "pydantic", "fastapi", "sqlalchemy"}
+    assert packages_loaded_by("--help") & {"click", "httpx", "engine", *heavy} == {"click"}
+    predicting = packages_loaded_by("predict", iris_tree["id"], IRIS, "--url", str(api.base_url))
+    assert predicting & {"httpx", *heavy} == {"httpx"}
+
+
+def test_a_long_list_is_cut_for_people_and_whole_for_programs(api, namu, monkeypatch):
+    newest = [api.upload("n\n1\n")["id"] for _ in range(3)][::-1]
+    monkeypatch.setattr(catalogue, "ROWS_LISTED", 2)
+    cut, asked = namu("list", "datasets"), namu("list", "datasets", "--limit", 3)
+    assert re.findall("[0-9a-f]{32}", cut.stdout) == newest[:2]
+    assert "newest 2" in cut.stderr
+    assert (re.findall("[0-9a-f]{32}", asked.stdout), asked.stderr) == (newest, "")
+    assert len(document(namu("list", "datasets", "--json"))) == api.count("datasets")
+
+
+def test_a_test_size_of_none_holds_nothing_out(namu, iris):
+    words = ["train", "--dataset", iris["id"], "-t", "species", "--test-size", "none", "--json"]
+    assert document(namu(*words))["holdout"] is None
 
 
 def test_every_flag_of_train_reaches_the_service(namu):
@@ -83,6 +104,7 @@ def test_every_flag_of_train_reaches_the_service(namu):
     ("flags", "n_candidates"),
     [
         ("-s max_depth=range:1:4 -s criterion=gini,entropy", 6),
+        ("-s max_depth=range(1,3)", 2),
         ("-s max_depth=[1,null] -s min_samples_leaf=2", 2),
         ("-s ccp_alpha=loguniform:1e-3:.1 --draws 4 --seed 1", 4),
     ],
@@ -124,9 +146,11 @@ def test_only_the_answers_go_to_standard_output(namu, iris_tree):
         ("train iris.csv -t species -p max_depth=1 -p max_depth=2", 2, "twice"),
         ("train . -t y", 1, "Is a directory"),
         ("train iris.csv -t specis", 1, "'species'"),
-        ("train iris.csv -t species -p max_depth=nan", 1, "JSON"),
+        ("train iris.csv -t species -p max_depth=nan", 1, "not 'nan'"),
         ("train iris.csv -t species -p max_depth", 2, "NAME=VALUE"),
         ("train iris.csv -t species --type zip", 1, "COLUMN:TYPE"),
+        ("search iris.csv -t species -s max_depth=1,2 --seed 1", 2, "--draws"),
+        ("list -n nothing", 0, "No model is named 'nothing'"),
         ("train -t species", 2, "FILE or --dataset"),
         ("upload dates.csv", 1, "--day-first, --no-day-first"),
         ("show nothing", 1, "namu list"),

@@ -8,9 +8,10 @@ from html import unescape
 import numpy as np
 import pytest
 
+from app.typed_values import value_of, values_of
 from app.web import charts
 from app.web.datasets import EXAMPLE
-from app.web.forms import value_of, values_of
+from app.web.wording import score
 from engine.params import PARAMS
 from tests.service.server import IRIS, eventually, expect, noise
 
@@ -146,6 +147,15 @@ def test_the_training_form_makes_the_same_request_as_the_api(api, awkward):
         assert made[key] == asked[key]
 
 
+@pytest.mark.parametrize("classes", [("None", "Severe"), ("false", "true"), (0, 1)])
+def test_the_class_that_counts_is_typed_as_the_table_spells_it(api, classes):
+    dataset = api.upload("x,y\n" + "".join(f"{n},{classes[n % 3 > 0]}\n" for n in range(40)))
+    model = train(api, dataset, {"target": "1", "threshold": "f1", "threshold.positive": classes[0]})
+    assert model["threshold_goal"]["positive"] == model["classes"][0]
+    versions = words(html(api.get("/versions", params={"name": model["name"]})))
+    assert f"Threshold {score(model['threshold'])}" in versions
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
@@ -172,7 +182,9 @@ def test_a_refused_form_names_the_field_and_stores_nothing(api, iris, fields, me
         ("3, 5,None", [3, 5, None]),
         ("gini, 'entropy',", ["gini", "entropy"]),
         ('null, {"a": 1, "b": 2}', [None, {"a": 1, "b": 2}]),
+        ("[3, none]", [3, None]),
         ("range(2, 11)", {"range": [2, 11]}),
+        ("range:2:11:3", {"range": [2, 11, 3]}),
         (" loguniform(1e-3, .1)", {"loguniform": [0.001, 0.1]}),
     ],
 )
