@@ -127,7 +127,7 @@ def search(
 @calling
 def cancel(call: Call, ref: str) -> None:
     """Stop a model's training or search."""
-    model = call.client.cancel(call.client.get_model(ref))
+    model = call.client.cancel(ref)
     call.report(model.json, f"{model.ref} is {model.status}.")
     if model.status != "cancelled":
         sys.exit(FAILED)

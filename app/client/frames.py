@@ -10,6 +10,7 @@ import polars as pl
 
 from app.client.cells import json_cell, typed_cell
 from app.client.errors import InvalidInputError
+from engine.data.cells import fold
 
 
 def as_parquet(frame: Any) -> io.BytesIO:
@@ -35,6 +36,12 @@ def categoricals(frame: Any) -> list[str]:
     if isinstance(frame, pl.DataFrame):
         return [name for name, dtype in frame.schema.items() if dtype in (pl.Categorical, pl.Enum)]
     return [str(name) for name, dtype in frame.dtypes.items() if dtype.name == "category"]
+
+
+def as_spelled(frame: Any, name: str) -> str:
+    """The frame's own name for a column that the service would find in another letter case."""
+    alike = [str(each) for each in frame.columns if fold(str(each)) == fold(name)]
+    return alike[0] if len(alike) == 1 else name
 
 
 def holds_text(frame: Any, name: str) -> bool:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar, Unpack, cast
+from typing import Any, TypeVar, Unpack, cast, overload
 
 from app.client.bodies import Table, is_frame, json_body
 from app.client.catalogue import Catalogue
@@ -54,9 +54,13 @@ class Training(Catalogue):
         request = as_request(target, options) | {"space": space}
         return self._run("searches", Search.from_json, data, read or {}, request, wait)
 
-    def wait(self, job: AnyJob, timeout: float | None = None) -> AnyJob:
+    @overload
+    def wait(self, job: str, timeout: float | None = None) -> Model: ...
+    @overload
+    def wait(self, job: AnyJob, timeout: float | None = None) -> AnyJob: ...
+    def wait(self, job: str | Model | Search, timeout: float | None = None) -> Model | Search:
         """The model or search once it is ready. If `timeout` seconds pass first, the work goes on."""
-        job = self._poll(job, math.inf if timeout is None else timeout)
+        job = self._poll(self._as_job(job), math.inf if timeout is None else timeout)
         if job.status != "ready":
             error = job.error or {"code": "cancelled", "message": f"{job.name} was cancelled."}
             raise JobError(error["code"], error["message"])
@@ -66,9 +70,16 @@ class Training(Catalogue):
             self._warn(self.get_model(job.model_id).warnings)
         return job
 
-    def cancel(self, job: AnyJob) -> AnyJob:
+    @overload
+    def cancel(self, job: str) -> Model: ...
+    @overload
+    def cancel(self, job: AnyJob) -> AnyJob: ...
+    def cancel(self, job: str | Model | Search) -> Model | Search:
         """Stop a training or a search. One that has finished stays as it is; its `status` tells."""
-        return self._call_on(job, "POST", "cancel")
+        return self._call_on(self._as_job(job), "POST", "cancel")
+
+    def _as_job(self, job: str | Model | Search) -> Model | Search:
+        return self.get_model(job) if isinstance(job, str) else job
 
     def _call_on(self, job: AnyJob, method: str, *parts: str) -> AnyJob:
         """The job as it is after the call."""
@@ -120,9 +131,9 @@ class Training(Catalogue):
         """A frame's labels come back as they went in: "1" as text, and a categorical's 1 as a number."""
         if not is_frame(table):
             return self.upload(table, **read)
-        from app.client.frames import categoricals, holds_text
+        from app.client.frames import as_spelled, categoricals, holds_text
 
-        target, declared = request["target"], categoricals(table)
+        target, declared = as_spelled(table, request["target"]), categoricals(table)
         categories = [name for name in declared if name != target]
         if target in declared and request.get("task") is None:
             request["task"] = "classification"

@@ -54,6 +54,7 @@ def test_a_models_life(client, tmp_path):
     assert client.candidates(found)[0]["params"] == found.best_params != {"max_depth": 1}
     assert client.evaluate("life 1", IRIS)["accuracy"] == pytest.approx(2 / 3)
 
+    assert client.wait("life 1:2") == client.cancel("life 1:2") == second
     client.promote(second)
     assert client.evaluate("life 1", IRIS)["accuracy"] > 0.9
     assert client.evaluate(first, IRIS)["model"]["version"] == 1
@@ -156,10 +157,10 @@ def test_a_polars_frame_keeps_its_types(api, client):
     "labels", [["1", "2"], [False, True], pd.Categorical(range(12)), pd.Categorical(["no", "yes"])]
 )
 def test_labels_come_back_as_they_went_in(client, labels):
-    frame = pd.DataFrame({0: range(len(labels)), 1: labels})
-    model = client.train(frame, 1, features=[0], holdout=None)
+    frame = pd.DataFrame({0: range(len(labels)), "y": labels})
+    model = client.train(frame, "Y", features=[0], holdout=None)
     answers = client.predict(model, frame)["prediction"].tolist()
-    assert [(type(each), each) for each in answers] == [(type(each), each) for each in frame[1].tolist()]
+    assert [(type(each), each) for each in answers] == [(type(each), each) for each in frame["y"].tolist()]
 
 
 def test_a_frame_is_answered_by_its_own_kind_row_for_row(api, client, tree):
