@@ -4,6 +4,7 @@ A job is claimed by a conditional update, kept by a lease, and finished only by 
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, and_, delete, func, or_, select, update
@@ -36,8 +37,14 @@ class AttemptOverError(Exception):
     """The job was cancelled or passed to another attempt, so this one must publish nothing."""
 
 
+@cache
+def process_settings() -> Settings:
+    """Read once, since parsing the environment takes some ten thousand calls."""
+    return Settings()
+
+
 def enqueue(session: Session, task: str, payload: dict[str, Any]) -> JobRow:
-    limit = Settings().max_queued_jobs
+    limit = process_settings().max_queued_jobs
     if session.execute(select(func.count()).where(JobRow.status == "queued")).scalar_one() >= limit:
         raise UnavailableError(
             "queue_full",

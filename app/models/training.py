@@ -17,7 +17,6 @@ from app.models.planning import folds_of, holdout_of, threshold_of
 from app.models.schemas import ModelMetadata, Recipe
 from app.models.service import promote_if_first
 from app.schemas import as_messages
-from app.settings import Settings
 from app.storage.blobs import writing_with_blob
 from app.storage.database import Database
 from app.storage.tables import ModelRow
@@ -51,7 +50,7 @@ def fit(
     """With `candidates`, the best of them is fitted."""
     recipe = Recipe.model_validate(model_of(database, attempt).recipe)
     examples, metadata, leaks = _prepare(training_table(database, recipe.dataset_id), recipe)
-    with connect(Settings().dask_scheduler) as cluster:
+    with connect(jobs.process_settings().dask_scheduler) as cluster:
         outcome = run_experiment(
             examples,
             recipe.algorithm,

@@ -178,7 +178,7 @@ def test_a_full_queue_refuses_jobs_until_one_is_taken(database, monkeypatch):
             assert error.code == "queue_full"
             return False
 
-    monkeypatch.setenv("NAMU_MAX_QUEUED_JOBS", "3")
+    monkeypatch.setattr(jobs, "process_settings", lambda: Settings(max_queued_jobs=3))
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(is_accepted, range(16))) == 3
     jobs.claim(database, lease_seconds=30)
