@@ -7,7 +7,7 @@ import polars as pl
 
 from app.tables.conversion import Column, asked_order
 from app.tables.dates import are_day_numbers
-from app.tables.marks import doubtful_with, marks_alone, settle_marks, trained_mark
+from app.tables.marks import doubtful_with, settle_marks, takes_points, trained_mark
 from app.tables.needs import Needs
 from app.tables.numbers import OTHER_MARK, plain_numbers
 from app.tables.options import ReadOptions
@@ -63,10 +63,12 @@ class Converter:
         else:
             values = self._under_either_mark(column, spec)
         column.check_unit(spec.unit)
+        if not values.count() and column.text.str.contains("^[0-9]{1,2}:[0-9]{2}").any():
+            return values, " If the model learned times as numbers, send their seconds since midnight."
         return values, advice if numerals.is_marked else ""
 
     def _takes_points(self, column: Column) -> bool:
-        return marks_alone(column, self.needs).get(".") == "."
+        return takes_points(column.name, column.table.format.delimiter, self.needs)
 
     def _under_either_mark(self, column: Column, spec: ColumnFormat) -> pl.Series:
         numerals = column.numerals
@@ -86,7 +88,8 @@ class Converter:
         return values
 
     def _tell_of_guess(self, column: Column, mark: DecimalMark) -> None:
-        if trained_mark(column, self.needs) or column.name in self.survey.guessed:
+        delimiter = column.table.format.delimiter
+        if trained_mark(column.name, delimiter, self.needs) or column.name in self.survey.guessed:
             return
         if not self.survey.total(shows_mark, column) and (notices := column.guessed_mark(mark)):
             self.survey.guessed.add(column.name)

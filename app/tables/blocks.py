@@ -5,14 +5,14 @@ quotes, so the few lines around anything untidy go to the slower record reader, 
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from app.tables.grid import RaggedRow, Stretch
-from app.tables.limits import check_cells, check_rows
+from app.tables.limits import check_cells, check_left_out, check_rows
 from app.tables.numbers import plain_numbers
 from app.tables.raw import RawColumn
 from app.tables.records import Position, records
@@ -20,6 +20,7 @@ from app.tables.shape import HEAD_ROWS
 
 LARGEST_BLOCK = 1 << 23
 SMALLEST_BLOCK = 1 << 15
+_CACHED_BYTES = 1 << 18
 _LINE_END = re.compile(rb"\r*\n|\r")
 
 NumberTypes = dict[int, type[pl.Int64] | type[pl.Float64]]
@@ -41,9 +42,11 @@ class BodyReader:
     width: int  # the cells in a usual row
     fewest: int  # a row with fewer cells is ragged
     most: int  # and so is one with a value beyond this many
-    numbers: NumberTypes  # the columns that have held only plain numbers so far
+    numbers: NumberTypes  # the columns that have held only plain numbers so far; one dict serves a whole file
+    all_or_none: bool = False  # whether to give up on every one of them together
     ragged: list[RaggedRow] = field(default_factory=list)
     blank_lines: list[range] = field(default_factory=list)
+    _n_padded: int = 0
 
     def read(self, start: Position, stop: int) -> tuple[Stretch, Position]:
         """The rows from `start` to the first that ends past `stop`, and that end.
@@ -54,10 +57,6 @@ class BodyReader:
         size, n_rows = LARGEST_BLOCK, 0
         while start.offset < stop:
             end = self._line_end(min(start.offset + size, stop))
-            body = np.frombuffer(self.data, np.uint8, end - start.offset, start.offset)
-            check_cells(
-                n_rows + (_count(body, "\n") or _count(body, "\r")), self.width
-            )  # short rows are padded
             is_tiny = len(self.data) < SMALLEST_BLOCK  # not worth Polars' start-up
             block = None if is_tiny else self._read_tidy(start, end, self.numbers)
             if block is None and size > SMALLEST_BLOCK and not is_tiny:
@@ -69,6 +68,7 @@ class BodyReader:
             blocks.append(block)
             start, n_rows = block.end, n_rows + len(block.lines)
             check_rows(n_rows - HEAD_ROWS)  # a footer is not counted
+            check_cells(n_rows, self.width)
         for block in blocks:
             self._restore_text(block)
         no_cells, no_lines = [pl.Series("", [], pl.String)], [pl.Series("", [], pl.Int64)]
@@ -93,7 +93,7 @@ class BodyReader:
         body = np.frombuffer(self.data, np.uint8, end - start.offset, start.offset)
         line_end = "\n" if self.data.find(b"\n", start.offset, end) >= 0 else "\r"
         has_returns = line_end == "\n" and self.data.find(b"\r", start.offset, end) >= 0
-        if has_returns and _count_pairs(body, "\r\n") != _count(body, "\r"):
+        if has_returns and _has_lone_return(body):
             return None
         if has_quotes and self._has_space_before_quote(body):
             return None
@@ -110,18 +110,24 @@ class BodyReader:
 
         columns = frame.get_columns()
         quoted = [column for column in columns if has_quotes and column.dtype == pl.String]
-        spans = np.ones(frame.height, np.int64)
+        lines = np.arange(start.line, start.line + frame.height + 1)  # of each row, and of the next block
         if n_lines != frame.height:
             for column in quoted:
-                spans += column.str.count_matches(line_end, literal=True).fill_null(0).to_numpy()
-        if spans.sum() != n_lines or any(column.count() for column in columns[self.most :]):
+                lines[1:] += (
+                    column.str.count_matches(line_end, literal=True)
+                    .fill_null(0)
+                    .to_numpy()
+                    .cumsum(dtype=np.int64)
+                )
+        if lines[-1] != start.line + n_lines or any(column.count() for column in columns[self.most :]):
             return None
         if columns[-1].has_nulls():  # perhaps the padding of a short row
             inside = sum(column.str.count_matches(self.delimiter, literal=True).sum() for column in quoted)
             if _count(body, self.delimiter) - inside != frame.height * (self.width - 1):
                 return None
-        lines = pl.Series("", start.line + np.cumsum(spans) - spans)
-        return _Block(start, Position(end, start.line + n_lines), columns, lines, is_tidy=True)
+        return _Block(
+            start, Position(end, start.line + n_lines), columns, pl.Series("", lines[:-1]), is_tidy=True
+        )
 
     def _past_quoted_cell(self, start: int, end: int) -> int:
         """Move a block's end out of a cell that spans lines."""
@@ -138,7 +144,8 @@ class BodyReader:
         return bool(np.isin(body[spaces], list(f"{self.delimiter} \n".encode())).any())
 
     def _parse(self, start: int, end: int, line_end: str, floats: set[int]) -> pl.DataFrame | None:
-        schema = {f"c{index}": pl.Float64 if index in floats else pl.String for index in range(self.width)}
+        number, text = pl.Float64(), pl.String()
+        schema = {f"c{index}": number if index in floats else text for index in range(self.width)}
         # A header of ours fixes the width, and keeps Polars from taking the first bytes for compression.
         header = (self.delimiter.join(schema) + line_end).encode()
         source = b"".join((header, memoryview(self.data)[start:end]))
@@ -159,9 +166,13 @@ class BodyReader:
             if self.width > 1 and len(cells) < 2 and not "".join(cells).strip():
                 self.blank_lines.append(spanned)
             elif cells:
+                if len(cells) < self.width:
+                    self._n_padded += self.width - len(cells)
+                    check_left_out(self._n_padded, record.end.offset // 2)
                 rows.append(cells if len(cells) == self.width else [*cells, *padding][: self.width])
                 lines.append(record.start.line)
             else:  # a blank line is all that a lone column can write for a missing value
+                check_rows(len(spanned) - HEAD_ROWS)
                 rows += [padding] * len(spanned)
                 lines += spanned
             if record.end.offset >= end:
@@ -172,28 +183,40 @@ class BodyReader:
 
     def _convert_numbers(self, block: _Block) -> None:
         """Turn the block's plain numbers into values, and give up on any column that holds anything else."""
+        converted = {}
         for index, dtype in list(self.numbers.items()):
-            values = plain_numbers(block.columns[index], dtype)
-            if values is None:
-                del self.numbers[index]
+            if (values := plain_numbers(block.columns[index], dtype)) is not None:
+                converted[index] = values
+            elif self.all_or_none:
+                self.numbers.clear()
+                return
             else:
-                block.columns[index] = values
+                del self.numbers[index]
+        block.columns = [converted.get(index, cells) for index, cells in enumerate(block.columns)]
 
     def _restore_text(self, block: _Block) -> None:
         """Read again the columns that were given up on after this block, so that no spelling is lost."""
         stale = [
-            i for i, cells in enumerate(block.columns) if cells.dtype != pl.String and i not in self.numbers
+            i for i, cells in enumerate(block.columns) if i not in self.numbers and cells.dtype != pl.String
         ]
         if stale:
-            again = self._read_tidy(block.start, block.end.offset, {}) if block.is_tidy else None
-            again = again or self._read_untidy(block.start, block.end.offset)
+            reader = replace(self, ragged=[], blank_lines=[], _n_padded=0)  # these are counted already
+            again = reader._read_tidy(block.start, block.end.offset, {}) if block.is_tidy else None
+            again = again or reader._read_untidy(block.start, block.end.offset)
             for index in stale:
                 block.columns[index] = again.columns[index]
 
 
 def _count(body: np.ndarray, char: str) -> int:
-    return int(np.count_nonzero(body == ord(char)))  # unlike bytes.count, this lets go of the GIL
+    """Unlike bytes.count, this lets go of the GIL."""
+    return sum(int(np.count_nonzero(piece[:_CACHED_BYTES] == ord(char))) for piece in _pieces(body))
 
 
-def _count_pairs(body: np.ndarray, pair: str) -> int:
-    return int(np.count_nonzero((body[:-1] == ord(pair[0])) & (body[1:] == ord(pair[1]))))
+def _has_lone_return(body: np.ndarray) -> bool:
+    lone = ((piece[:-1] == ord("\r")) & (piece[1:] != ord("\n")) for piece in _pieces(body))
+    return body[-1] == ord("\r") or any(mask.any() for mask in lone)
+
+
+def _pieces(body: np.ndarray) -> Iterator[np.ndarray]:
+    """So short that a mask of one stays in the cache. Each ends with the first byte of the next."""
+    return (body[start : start + _CACHED_BYTES + 1] for start in range(0, len(body), _CACHED_BYTES))

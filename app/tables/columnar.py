@@ -72,17 +72,24 @@ def read_columnar(
         for frame in frames():
             n_text += sum(_text_bytes(cells.alias("")) for cells in frame.get_columns())
             check_growth(n_text, source.n_bytes, "a long text is repeated in many rows")
-            columns = [NOT_NEEDED] * len(names)
+            columns, categories = [NOT_NEEDED] * len(names), []
             for position, cells in zip(positions, frame.get_columns(), strict=False):
-                cells = (cells.cast(pl.String) if _is_coded(cells) else cells).alias("")
+                cells = cells.alias("")
+                if _is_coded(cells):
+                    cells = cells.cast(pl.String)
+                    categories.append(names[position])
                 if carried[position] and cells.dtype.is_nested():
                     raise _unsupported(names[position], cells.dtype)
                 column = RawColumn(_plain(names[position], cells)) if read[position] else NOT_NEEDED
+                if needs and cells.dtype == pl.Time:  # an estimator learns a time of day as its seconds
+                    column = replace(column, stored=cells.to_physical() / 1e9)
                 columns[position] = replace(column, original=cells) if carried[position] else column
             table = RawTable(
                 TableFormat(format=file_format), names, columns, frame.height, None, list(notices)
             )
-            yield replace(table, is_whole=frame.height == source.n_rows, first_row=first_row)
+            yield replace(
+                table, is_whole=frame.height == source.n_rows, first_row=first_row, categories=categories
+            )
             first_row += frame.height
 
     return blocks

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from app.tables.raw import filled, without
+from app.tables.raw import are_within, filled, without
 from app.tables.table import DateOrder
 from engine.threads import run_each, thread_count
 
@@ -17,6 +17,7 @@ _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
+_WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)"
 _DAY = "[0-9]{1,2}"
 _YEAR = "[0-9]{4}"
 _ANY_YEAR = "[0-9]{4}|[0-9]{2}"
@@ -40,14 +41,17 @@ _TIME = (
 _SPELLINGS = [re.compile(date + _TIME, re.IGNORECASE) for date in _DATES]
 _RESPELLINGS = [
     # Weekdays, ordinal endings and the t of Sept add nothing to a date.
-    (r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |([0-9])(?:st|nd|rd|th)\b|\b(sep)t\b", r"\1\2"),
+    (rf"(?i)^{_WEEKDAY}[a-z]*\.?,? |([0-9])(?:st|nd|rd|th)\b|\b(sep)t\b", r"\1\2"),
     # Korean, Japanese and Chinese put the half of the day before the time.
     (r"(?:오전|午前|上午) ?([0-9:.]+)$", r"\1 AM"),
     (r"(?:오후|午後|下午) ?([0-9:.]+)$", r"\1 PM"),
 ]
+_START = re.compile(rf"[0-9]|{_MONTH}|{_WEEKDAY}", re.IGNORECASE)
 
 
 def looks_like_date(cell: str) -> bool:
+    if not _START.match(cell):  # which spares most words all the patterns below
+        return False
     for pattern, replacement in _RESPELLINGS:
         cell = re.sub(pattern, replacement, cell)
     return _format_of(cell) is not None
@@ -58,7 +62,7 @@ def are_day_numbers(cells: pl.Series) -> bool:
 
     def all_fit(part: pl.Series) -> bool:
         days = part.cast(pl.Float64, strict=False)
-        return days.count() > 2 and days.is_between(32874, 51501).all()
+        return days.count() > 2 and are_within(days, 32874, 51501)
 
     return all_fit(cells.head(50)) and all_fit(cells)
 

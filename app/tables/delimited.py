@@ -1,21 +1,17 @@
 """CSV and its kin."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from typing import IO, NamedTuple
 
-import polars as pl
-
 from app.tables.blocks import BodyReader, NumberTypes
 from app.tables.grid import Grid, Stretch
-from app.tables.layout import Layout, find_layout
+from app.tables.layout import find_layout
 from app.tables.limits import check_columns
-from app.tables.names import positional_name
 from app.tables.needs import Needs
-from app.tables.numbers import is_plain_number, proves_decimal_point
+from app.tables.number_hints import model_numbers, upload_numbers
 from app.tables.options import ReadOptions
 from app.tables.raw import Blocks, RawTable
 from app.tables.records import (
@@ -30,7 +26,6 @@ from app.tables.records import (
 from app.tables.shape import HEAD_ROWS, Row
 from app.tables.table import TableFormat
 from app.tables.windows import read_window
-from engine.data.cells import fold
 
 
 class _Head(NamedTuple):
@@ -60,20 +55,24 @@ def read_delimited(
     if not width:
         return [RawTable(TableFormat(format="csv"), [], [], 0)].__iter__
 
-    # A model's columns have their types already, and in a short file the sample may hold the footer.
-    numbers = _number_columns(layout, width, options) if needs is None and len(head) == HEAD_ROWS else {}
+    is_split = width > 1 and delimiter != NO_DELIMITER
+    table_format = TableFormat(format="csv", delimiter=delimiter if is_split else None)
+    numbers: NumberTypes = {}
+    if len(head) == HEAD_ROWS:  # in a shorter file the first rows may hold the footer
+        if needs is None:
+            numbers = upload_numbers(layout, width, options)
+        else:
+            numbers = model_numbers(layout, table_format.delimiter, options, needs)
     fewest = 0 if options.fill_short_rows else fewest
 
     def body(text: bytes) -> BodyReader:
-        return BodyReader(text, delimiter, width, fewest, most, numbers)
+        return BodyReader(text, delimiter, width, fewest, most, numbers, all_or_none=needs is not None)
 
     stretches: Callable[[], Iterator[Stretch]]
     if is_whole:
         stretches = [body(data).read(start, len(data))[0]].__iter__
     else:
         stretches = partial(_stretches, file, Position(origin + start.offset, start.line), block_bytes, body)
-    is_split = width > 1 and delimiter != NO_DELIMITER
-    table_format = TableFormat(format="csv", delimiter=delimiter if is_split else None)
     return Grid(stretches, layout, table_format, options, is_for_model=needs is not None).blocks
 
 
@@ -103,26 +102,3 @@ def _stretches(
         if stretch.is_last:
             return
         start = Position(start.offset + end.offset, end.line)
-
-
-def _number_columns(layout: Layout, width: int, options: ReadOptions) -> NumberTypes:
-    """The columns whose first rows hold only numbers that no option or later cell can read otherwise."""
-    typed = {fold(name) for name in options.column_types()}
-    names = layout.names or [positional_name(index) for index in range(width)]
-    if not typed <= {fold(name) for name in names}:
-        return {}  # a column is asked for by a name that it has yet to be given
-    numbers: NumberTypes = {}
-    for index, name in enumerate(names):
-        rows = layout.body[: HEAD_ROWS // 2]
-        cells = [row.cells[index] for row in rows if index < len(row.cells) and row.cells[index]]
-        if not cells or fold(name) in typed:
-            continue
-        if all(re.fullmatch("-?[0-9]+", cell) for cell in cells):
-            numbers[index] = pl.Int64
-        elif (
-            options.decimal != ","
-            and all(map(is_plain_number, cells))
-            and any(map(proves_decimal_point, cells))
-        ):
-            numbers[index] = pl.Float64
-    return numbers

@@ -50,9 +50,15 @@ def find_footer(columns: Sequence[RawColumn], lines: pl.Series, above: Above) ->
 
 
 def _may_end_in_footer(columns: Sequence[RawColumn]) -> bool:
-    """A cheap look at the last row: a footer leaves cells empty, or is labelled."""
+    """A cheap look: a footer is labelled, or has words in the first column and leaves other cells empty."""
     last = [str(cell).strip() if (cell := column.values[-1]) is not None else "" for column in columns]
-    return not all(last) or any(_TOTAL.fullmatch(cell) or _NOTE.match(cell) for cell in last[:3])
+    labels = [*last[:3], next(filter(None, last), "")]
+    if any(_TOTAL.fullmatch(cell) or _NOTE.match(cell) for cell in labels):
+        return True
+    first = columns[0].values
+    if all(last) or first.dtype != pl.String:
+        return False
+    return any(cell and kind_of(cell.strip()) == "word" for cell in first.tail(HEAD_ROWS).to_list())
 
 
 def _last_rows(columns: Sequence[RawColumn], lines: pl.Series, count: int) -> list[Row]:

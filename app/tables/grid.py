@@ -11,7 +11,7 @@ from app.tables.layout import Layout
 from app.tables.limits import check_cells
 from app.tables.names import positional_name, unique_names
 from app.tables.options import ReadOptions
-from app.tables.raw import RawColumn, RawTable
+from app.tables.raw import RawColumn, RawTable, all_false
 from app.tables.shape import kind_of
 from app.tables.table import TableFormat
 from app.tables.wording import quoted
@@ -47,13 +47,17 @@ class _Rows:
         return _Rows(columns, self.lines.filter(keep), self.is_empty.filter(keep))
 
     def slice(self, offset: int, length: int | None = None) -> "_Rows":
+        if offset == 0 and length == len(self.lines):
+            return self
         columns = [column.slice(offset, length) for column in self.columns]
         return _Rows(columns, self.lines.slice(offset, length), self.is_empty.slice(offset, length))
 
     def followed_by(self, other: "_Rows") -> "_Rows":
-        """Only text files come in parts, and they store no numbers."""
-        pairs = zip(self.columns, other.columns, strict=True)
-        columns = [RawColumn(pl.concat([above.values, below.values])) for above, below in pairs]
+        """Only text files come in parts. A column of numbers may turn to text, and never turns back."""
+        columns = [
+            RawColumn(pl.concat([above.values.cast(below.values.dtype), below.values]))
+            for above, below in zip(self.columns, other.columns, strict=True)
+        ]
         return _Rows(
             columns, pl.concat([self.lines, other.lines]), pl.concat([self.is_empty, other.is_empty])
         )
@@ -99,7 +103,7 @@ class Grid:
         ragged: list[RaggedRow] = []
         blank_lines: list[range] = []
         first_row = 0
-        for stretch in self.stretches():
+        for index, stretch in enumerate(self.stretches()):
             rows = self._sift(stretch, repeats)
             rows = rows if held is None else held.followed_by(rows)
             check_cells(len(rows.lines), len(rows.columns))
@@ -117,13 +121,15 @@ class Grid:
                 empties.add(rows.lines.filter(rows.is_empty))
                 for gap in blank_lines:
                     blanks.add(gap if gap.start < last_line else ())
+            elif self.is_for_model and stretch.is_last and not self.table_format.skip_footer:
+                blanks.add(held.lines)  # missing values, or only the file's end
             blank_lines = [gap for gap in blank_lines if gap.start > last_line]
             if stretch.is_last:
                 notices += repeats.notices("header_repeated", "repeat", "Passed over {} of the header")
                 notices += blanks.notices("blank_lines", "blank line", "Passed over {} with no answer")
                 notices += empties.notices("empty_rows", "empty row", "Answered {} with every value missing")
             if n_rows or stretch.is_last:
-                table = self._named(rows, notices, is_whole=stretch.is_last and not first_row)
+                table = self._named(rows, notices, is_whole=stretch.is_last and index == 0)
                 yield replace(table, first_row=first_row)
             first_row += n_rows
 
@@ -146,8 +152,10 @@ class Grid:
             written = rows.filter(~rows.is_empty)
             skip_footer, notices = find_footer(written.columns, written.lines, self._down_to)
         self.table_format.skip_footer = skip_footer
-        ends_with_data = not skip_footer and len(rows.columns) != 1
-        return len(rows.lines) if ends_with_data else rows.end_without(skip_footer), notices
+        may_end_in_blank_lines = len(rows.columns) == 1 and self.table_format.format == "csv"
+        return rows.end_without(skip_footer) if skip_footer or may_end_in_blank_lines else len(
+            rows.lines
+        ), notices
 
     def _down_to(self, index: int, line: int) -> Iterator[RawColumn]:
         """The whole of a column above a line."""
@@ -187,7 +195,9 @@ def _blank_among(indexes: set[int], columns: Sequence[RawColumn]) -> set[int]:
 def _empty_rows(columns: Sequence[RawColumn], lines: pl.Series) -> pl.Series:
     if len(columns) == 1:
         return columns[0].values.is_null()
-    empty = lines.is_not_null()
+    if any(column.values.dtype != pl.String and not column.values.has_nulls() for column in columns):
+        return all_false(len(lines))
+    empty = ~all_false(len(lines))
     for column in sorted(columns, key=lambda column: column.values.dtype == pl.String):  # the cheapest first
         empty &= column.is_blank()
         if not empty.any():
@@ -197,7 +207,7 @@ def _empty_rows(columns: Sequence[RawColumn], lines: pl.Series) -> pl.Series:
 
 def _header_repeats(columns: Sequence[RawColumn], n_rows: int, layout: Layout) -> pl.Series:
     """A mask of the rows that repeat the header, as files joined end to end do."""
-    none = pl.Series("", [False]).new_from_index(0, n_rows)
+    none = all_false(n_rows)
     named = [(column.values, name) for column, name in zip(columns, layout.names or [], strict=False) if name]
     if len(named) < 2 or any(values.dtype != pl.String or name.isdigit() for values, name in named):
         return none
@@ -206,9 +216,10 @@ def _header_repeats(columns: Sequence[RawColumn], n_rows: int, layout: Layout) -
         same &= (values.str.strip_chars() == name).fill_null(False)
         if not same.any():
             return none
-    # Two columns of words can spell their own names by chance.
-    has_numbers = any(kind_of(cell) == "number" for row in layout.body for cell in row.cells)
-    return same if has_numbers or len(named) > 2 else none
+    # Two columns of letters can spell their own names by chance.
+    if len(named) > 2 or any(len(name) > 1 for _, name in named):
+        return same
+    return same if any(kind_of(cell) == "number" for row in layout.body for cell in row.cells) else none
 
 
 def _ragged(row: RaggedRow, first_row: int, rows: _Rows, layout: Layout) -> InputError:

@@ -1,6 +1,6 @@
 """What type a column of an upload has. The whole column decides; a sample only rules types out."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 import polars as pl
@@ -20,6 +20,7 @@ _SAMPLE = 200
 _FEW_WORDS = 5  # more distinct words than this are not slips or markers
 _FEW_LEVELS = 12  # so few distinct numbers beside a word are a scale, such as 1, 2, 3+
 _MOST_LEVELS_COMPARED = 2000
+_DIGITS_ALIKE = str.maketrans("0123456789", "1" * 10)
 
 
 def infer_type(column: Column) -> tuple[ColumnType, list[Notice]]:
@@ -27,15 +28,16 @@ def infer_type(column: Column) -> tuple[ColumnType, list[Notice]]:
     dtype = column.raw.values.dtype
     if dtype != pl.String:
         return "number" if dtype.is_numeric() else "boolean" if dtype == pl.Boolean else "datetime", []
-    present = column.text.drop_nulls()
+    present = column.text.drop_nulls() if column.text.has_nulls() else column.text
     if present.is_empty():
         return "number", []
     drawn = present if len(present) <= _SAMPLE else present.sample(_SAMPLE, with_replacement=True, seed=0)
     sample = [cell for cell in drawn.to_list() if cell.lower() not in NO_VALUE]
+    shapes = Counter(cell.translate(_DIGITS_ALIKE) for cell in sample)  # far fewer than the cells
 
     def may_be(looks_like: Callable[[str], bool]) -> bool:
         is_too_thin = len(present) > _SAMPLE and len(sample) < _SAMPLE // 4
-        return is_too_thin or 5 * sum(map(looks_like, sample)) > len(sample)
+        return is_too_thin or 5 * sum(n for shape, n in shapes.items() if looks_like(shape)) > len(sample)
 
     if (not sample or is_boolean(sample)) and is_boolean(present.unique().to_list()):
         return "boolean", []

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -16,6 +16,7 @@ from app.tables.limits import (
     check_columns,
     check_depth,
     check_growth,
+    check_left_out,
     check_nesting,
     check_rows,
 )
@@ -61,10 +62,12 @@ def read_json(data: bytes, needs: Needs | None) -> RawTable:
 
 
 def table_of_cells(
-    written: Sequence[str], cells: Sequence[Collection[Any]], n_rows: int, needs: Needs | None
+    written: Sequence[str], cells: Iterable[Collection[Any]], n_rows: int, needs: Needs | None
 ) -> RawTable:
     """From columns of JSON's values. A column that no model reads may hold anything."""
-    _check_size(n_rows, len(written))
+    check_rows(n_rows)
+    check_columns(len(written))
+    check_cells(n_rows, len(written))
     names, notices = unique_names([tidy(name) for name in written])
     columns = []
     read = needs.may_read(names) if needs else [True] * len(names)
@@ -75,12 +78,6 @@ def table_of_cells(
             column = replace(column, original=list(values))
         columns.append(column)
     return RawTable(TableFormat(format="json"), names, columns, n_rows, notices=notices)
-
-
-def _check_size(n_rows: int, n_columns: int) -> None:
-    check_rows(n_rows)
-    check_columns(n_columns)
-    check_cells(n_rows, n_columns)
 
 
 def _check_empty_rows(data: bytes) -> None:
@@ -134,8 +131,9 @@ def _table_of_objects(rows: list[Any], needs: Needs | None) -> RawTable:
         if not isinstance(row, dict):
             raise _not_a_table(f"Row {number} is {quoted(row)}, not an object.")
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    _check_size(len(rows), len(keys))
-    return table_of_cells(keys, [[row.get(key) for row in rows] for key in keys], len(rows), needs)
+    check_columns(len(keys))
+    check_left_out(len(rows) * len(keys), sum(map(len, rows)))
+    return table_of_cells(keys, ([row.get(key) for row in rows] for key in keys), len(rows), needs)
 
 
 def table_of_arrays(names: Any, rows: Any, needs: Needs | None) -> RawTable:

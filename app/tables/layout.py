@@ -12,7 +12,7 @@ from app.tables.options import ReadOptions
 from app.tables.shape import Row, Shape, kind_of
 from app.tables.wording import listed, quoted
 from engine.data.cells import NO_VALUE, fold
-from engine.errors import Notice
+from engine.errors import InputError, Notice
 from engine.explain.spelling import counted
 
 _TALLEST_HEADER = 4
@@ -35,6 +35,8 @@ def find_layout(rows: list[Row], options: ReadOptions, needs: Needs | None = Non
     if not rows:
         return Layout([], options.skip_rows or 0, 0, [], [])
     start, names_at, end = _find_header(rows, options, needs)
+    if options.skip_rows is None and options.header_rows is None:
+        _refuse_table_in(rows[:names_at], rows[names_at].line)
     notices = []
     if start:
         message = (
@@ -61,7 +63,26 @@ def find_layout(rows: list[Row], options: ReadOptions, needs: Needs | None = Non
             f"{listed(names, 4)}. If that is wrong, pass skip_rows= and header_rows=."
         )
         notices.append(Notice("header_rows", message))
+    if names and needs and options.header_rows is None and any(map(_holds_only_dashes, rows[end : end + 1])):
+        message = (
+            f"Line {rows[end].line} holds only dashes, and is answered as a row. "
+            f"If it is part of the header, pass header_rows={end - start + 1}."
+        )
+        notices.append(Notice("dashes_as_row", message))
     return Layout(names, rows[start].line - 1, end - start, rows[end:], notices)
+
+
+def _refuse_table_in(above: list[Row], next_line: int) -> None:
+    """A title or an export's detail has one value at most. Two like rows with more are data."""
+    kinds = [[kind_of(cell) for cell in row.cells] for row in above]
+    for row, (own, below) in zip(above, pairwise(kinds), strict=False):
+        n_values = sum(kind not in ("word", "blank") for kind in own)
+        if own == below and n_values > 1 and row.cells[0] and not row.cells[0].endswith(":"):
+            raise InputError(
+                "several_tables",
+                f"Line {row.line} holds data, but another table starts on line {next_line}. Send each "
+                f"table alone, or pass skip_rows={next_line - 1} to read only the lower one.",
+            )
 
 
 def _find_header(rows: list[Row], options: ReadOptions, needs: Needs | None) -> tuple[int, int, int]:
@@ -233,7 +254,12 @@ def _is_group_row(row: Row, shape: Shape) -> bool:
 
 
 def _is_units(row: Row) -> bool:
-    return all(_UNIT.fullmatch(cell) and not looks_like_number(cell) for cell in row.filled)
+    units = [cell for cell in row.filled if not _RULE_OR_SIGN.fullmatch(cell)]
+    return bool(units) and all(_UNIT.fullmatch(cell) and not looks_like_number(cell) for cell in units)
+
+
+def _holds_only_dashes(row: Row) -> bool:
+    return len(row.filled) > 1 and not any(cell.strip("-\u2013\u2014") for cell in row.filled)
 
 
 def _holds_only_signs(row: Row) -> bool:

@@ -44,6 +44,11 @@ def check_cells(n_rows: int, n_columns: int) -> None:
     check_unpacked(n_rows * n_columns * BYTES_A_CELL)
 
 
+def check_left_out(n_cells: int, n_given: int) -> None:
+    """For rows that give only some of a table's cells, as JSON objects and short lines do."""
+    check_growth(n_cells * BYTES_A_CELL, n_given * BYTES_A_CELL, "its rows leave out nearly all their cells")
+
+
 def most_rows(n_columns: int) -> int:
     """The most that pass `check_rows` and `check_cells`."""
     return min(limits().max_rows, limits().max_unpacked_mb * 2**20 // (n_columns * BYTES_A_CELL))

@@ -21,23 +21,27 @@ from engine.errors import InputError
 Marks = dict[DecimalMark, DecimalMark]
 
 
-def trained_mark(column: Column, needs: Needs) -> DecimalMark | None:
+def trained_mark(name: str, delimiter: str | None, needs: Needs) -> DecimalMark | None:
     """The training file's mark holds only for a file with the same separator."""
-    delimiter, trained = column.table.format.delimiter, needs.trained
+    trained = needs.trained
     if delimiter is None or delimiter != trained.delimiter:
         return None
     had_mark = trained.decimal == "," or any(each.decimal for each in trained.columns)  # 7 shows none
-    return needs.specs[column.name].decimal or trained.decimal if had_mark else None
+    return needs.specs[name].decimal or trained.decimal if had_mark else None
 
 
-def marks_alone(column: Column, needs: Needs) -> Marks:
+def _marks_alone(name: str, delimiter: str | None, needs: Needs) -> Marks:
     """How a doubtful cell is read when no other cell shows a mark."""
-    delimiter = column.table.format.delimiter
-    if mark := trained_mark(column, needs):
+    if mark := trained_mark(name, delimiter, needs):
         # Quoted decimal commas in training do not turn the 1.234 of a plain CSV into 1234.
-        is_plain = delimiter == mark and not needs.specs[column.name].thousands
+        is_plain = delimiter == mark and not needs.specs[name].thousands
         return {".": "." if is_plain else mark, ",": mark}
     return {",": ","} if delimiter == ";" else {".": ".", ",": "."}
+
+
+def takes_points(name: str, delimiter: str | None, needs: Needs) -> bool:
+    """Whether a column of nothing but plain numbers, such as 1.234, is read as it stands."""
+    return _marks_alone(name, delimiter, needs).get(".") == "."
 
 
 def doubtful_with(sign: DecimalMark, column: Column) -> pl.Series:
@@ -56,9 +60,9 @@ def settle_marks(columns: Iterable[Column], needs: Needs) -> dict[str, Marks]:
     """By name, from every block of a file's number columns. Refuses the cells that stay in doubt."""
     found: dict[str, _Evidence] = defaultdict(_Evidence)
     for column in columns:
-        evidence = found[column.name]
-        evidence.alone = marks_alone(column, needs)
-        evidence.heeds_others = column.table.format.delimiter != "," and not trained_mark(column, needs)
+        evidence, delimiter = found[column.name], column.table.format.delimiter
+        evidence.alone = _marks_alone(column.name, delimiter, needs)
+        evidence.heeds_others = delimiter != "," and not trained_mark(column.name, delimiter, needs)
         if not column.numerals.is_marked:
             continue
         evidence.shown.update(filter(column.numerals.shows, OTHER_MARK))

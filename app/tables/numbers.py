@@ -1,9 +1,9 @@
 """Numbers as people write them: either decimal mark, thousands separators, signs and units."""
 
+import math
 import re
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from app.tables.raw import RawColumn, filled, without
@@ -59,16 +59,15 @@ def proves_decimal_point(cell: str) -> bool:
 
 
 def plain_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
-    """The cells as numbers, or None if any is a word, an infinity or a zero-padded code."""
+    """The cells as numbers, or None if any may be a word, an infinity or a zero-padded code."""
     values = cells if cells.dtype == dtype else cells.cast(dtype, strict=False)
-    n_failed = values.null_count() - cells.null_count()
+    n_failed = 0 if values is cells else values.null_count() - cells.null_count()
     if n_failed and n_failed != (cells == "").sum():
         return None
     if dtype == pl.Float64:
-        # In NumPy, since a Polars query for each of thousands of columns would take longer than the parsing.
-        n_finite = np.count_nonzero(np.isfinite(values.to_numpy()))
-        return values if n_finite + values.null_count() == len(values) else None
-    return None if cells.filter(cells.str.starts_with("0")).str.contains(ZERO_PADDED).any() else values
+        return values if math.isfinite(values.sum()) else None
+    # These sort as a zero and then a digit, which is far cheaper to ask than a pattern.
+    return None if ((cells >= "00") & (cells < "0:")).any() else values
 
 
 def finite_floats(text: pl.Series) -> pl.Series:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import polars as pl
 
@@ -56,6 +57,7 @@ class RawTable:
     notices: list[Notice] = field(default_factory=list)
     is_whole: bool = True  # otherwise a block of a longer table
     first_row: int = 0
+    categories: Sequence[str] = ()  # the columns that the file itself gives that type
 
     def place(self, row: int) -> str:
         """Where a row is, counted from 1, as the file's owner would look for it."""
@@ -69,6 +71,10 @@ class RawTable:
 Blocks = Callable[[], Iterator[RawTable]]
 
 
+def all_false(length: int) -> pl.Series:
+    return pl.Series("", [False]).new_from_index(0, length)
+
+
 def without(values: pl.Series, unwanted: pl.Series) -> pl.Series:
     """`values` with nulls where `unwanted` is true."""
     return values.set(unwanted.fill_null(False), None) if unwanted.any() else values
@@ -79,11 +85,17 @@ def filled(values: pl.Series, fallback: pl.Series) -> pl.Series:
     return values.zip_with(values.is_not_null(), fallback)
 
 
+def are_within(numbers: pl.Series, low: float, high: float) -> bool:
+    """Unlike `is_between`, this makes no masks."""
+    least = cast(float | None, numbers.min())
+    return least is None or (low <= least and cast(float, numbers.max()) <= high)
+
+
 def unread(text: pl.Series, values: pl.Series) -> tuple[pl.Series, list[str]]:
     """Of the cells that gave no value: a mask of the stray words, and the markers of a missing value."""
+    if values.null_count() == text.null_count():
+        return all_false(len(text)), []
     failed = values.is_null() & text.is_not_null()
-    if not failed.any():
-        return failed, []
     words = text.filter(failed).unique()
     markers = sorted(words.filter(words.str.to_lowercase().is_in(list(NO_VALUE))))
     return (failed & ~text.is_in(markers) if markers else failed), markers
@@ -95,5 +107,7 @@ def _tidy_column(text: pl.Series) -> pl.Series:
         return pl.Series("", [(cell and tidy(cell)) or None for cell in text.to_list()], pl.String)
     if not text.str.contains(r"^ | $|^$|[^ -~]").any():
         return text
-    text = text.str.normalize("NFC").str.replace_many(["\xa0", "\0"], [" ", ""]).str.strip_chars()
+    if text.str.contains("[^ -~]").any():
+        text = text.str.normalize("NFC").str.replace_many(["\xa0", "\0"], [" ", ""])
+    text = text.str.strip_chars()
     return without(text, text == "")

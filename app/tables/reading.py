@@ -13,7 +13,7 @@ from app.tables.inference import infer_type
 from app.tables.names import find_column
 from app.tables.numbers import blank_out
 from app.tables.options import ReadOptions
-from app.tables.raw import RawTable
+from app.tables.raw import RawTable, are_within
 from app.tables.sources import read_raw
 from app.tables.table import ColumnFormat, DateOrder, DecimalMark, Table, Upload
 from app.tables.wording import listed, quoted
@@ -35,7 +35,8 @@ def read_table(upload: Upload, options: ReadOptions) -> Table:
         raise InputError("empty_table", f"The table has no rows of data{header}.")
     raw.format.missing = [tidy(marker) for marker in options.missing]
     columns = _columns(raw)
-    asked = {find_column(name, raw.names): asked for name, asked in options.column_types().items()}
+    asked: dict[str, ColumnType] = dict.fromkeys(raw.categories, "category")
+    asked |= {find_column(name, raw.names): each for name, each in options.column_types().items()}
 
     reader = _Reader(options, raw.notices)
     results: dict[str, tuple[pl.Series, ColumnFormat]] = {}
@@ -134,7 +135,7 @@ class _Reader:
             self.notices.append(Notice("maybe_dates", message))
 
     def _note_lost_digits(self, column: Column, values: pl.Series) -> None:
-        if not values.dtype.is_numeric() or values.is_between(-_LARGEST_EXACT, _LARGEST_EXACT).all():
+        if not values.dtype.is_numeric() or are_within(values, -_LARGEST_EXACT, _LARGEST_EXACT):
             return
         if column.text.str.contains("^-?[0-9]{16,}$").any():  # 6.02e23 claims no more digits than it keeps
             message = (

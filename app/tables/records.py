@@ -90,7 +90,8 @@ def head_rows(data: bytes, start: Position, delimiter: str) -> Iterator[tuple[Ro
     """The rows that are not empty, each with its record."""
     after_gap = False
     for record in records(data, start, delimiter):
-        cells = [tidy(cell) for cell in record.cells]
+        text = "".join(record.cells)
+        cells = list(map(str.strip if text.isascii() and "\0" not in text else tidy, record.cells))
         if any(cells):
             yield Row(record.start.line, cells, after_gap), record
         after_gap = not any(cells)
@@ -106,7 +107,10 @@ def find_delimiter(data: bytes, start: Position) -> str:
     """The separator that splits the most rows evenly; of two that do, the one that leaves more values."""
     data, start = data[start.offset : start.offset + _SAMPLE_BYTES], Position()
     head = data[: 1 << 16]
-    samples = {mark: _sample(data, start, mark) for mark in _DELIMITERS if mark.encode() in head}
+    marks = [mark for mark in _DELIMITERS if mark.encode() in head]
+    if len(marks) == 1 and _even_rows(_sample(data, start, marks[0], n_rows=1)):
+        return marks[0]
+    samples = {mark: _sample(data, start, mark) for mark in marks}
     evenness = {mark: _even_rows(rows) for mark, rows in samples.items()}
     best = [mark for mark, count in evenness.items() if count and count == max(evenness.values())]
     if len(best) > 1:
@@ -121,10 +125,10 @@ def find_delimiter(data: bytes, start: Position) -> str:
     return NO_DELIMITER if best else ","
 
 
-def _sample(data: bytes, start: Position, delimiter: str) -> list[list[str]]:
+def _sample(data: bytes, start: Position, delimiter: str, n_rows: int = HEAD_ROWS) -> list[list[str]]:
     rows = []
     with suppress(InputError):  # a wrong separator can make quotes look broken; the right one is read again
-        for row, _ in islice(head_rows(data, start, delimiter), HEAD_ROWS):
+        for row, _ in islice(head_rows(data, start, delimiter), n_rows):
             rows.append(row.cells)
     return rows
 

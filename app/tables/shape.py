@@ -23,16 +23,16 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
+        return list(filter(None, self.cells))
 
 
 def kind_of(cell: str) -> Kind:
+    if is_plain_number(cell) or cell.isdigit():
+        return "number"
     if not cell or cell.lower() in NO_VALUE:
         return "blank"
     if cell.lower() in TRUTH:
         return "boolean"
-    if cell.isdigit() or is_plain_number(cell):
-        return "number"
     return "date" if looks_like_date(cell) else "number" if looks_like_number(cell) else "word"
 
 

@@ -1,11 +1,14 @@
+import io
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, time
 from itertools import product
 
+import polars as pl
 import pytest
+import xlsxwriter
 
 from engine.errors import InputError
-from tests.tables.helpers import codes, read, refusal, send, workbook
+from tests.tables.helpers import codes, read, refusal, send, workbook, written
 
 HEADER = "size;grade;day;ok\n"
 LINES = ["1.234,5;9;13/01/2024;Yes\n", "2.000;top;01/02/2024;No\n", "0,5;NA;;\n", "NA;007;02/03/2024;No\n"]
@@ -193,3 +196,37 @@ def test_a_time_of_day_is_found_with_or_without_seconds():
 
 def test_serial_numbers_in_place_of_dates_are_named():
     assert "serial numbers" in refusal(send, TRAINED, "day\n45296\n45305\n45314\n", ["day"])
+
+
+@pytest.mark.parametrize("dashes", ["-,-", "---,---", "\u2013,\u2013"])
+def test_dashes_below_the_header_are_answered_with_a_word(dashes):
+    trained, text = read("a,b\n1,2\n"), f"a,b\n{dashes}\n1,2\n"
+    table, told = send(trained, text), send(trained, text, header_rows=2)
+    assert (table.frame.rows(), codes(table)) == ([(None, None), (1, 2)], ["dashes_as_row"])
+    assert (told.frame.rows(), codes(told)) == ([(1, 2)], [])
+
+
+def test_rows_above_the_models_header_are_not_dropped():
+    assert "Line 1 holds data" in refusal(send, read("a,b,c\n1,2,3\n"), "1,2,3\n4,5,6\na,b,c\n7,8,9\n")
+
+
+def test_the_end_of_a_lone_column():
+    trained = read("a\n1\n")
+    table = send(trained, "a\n1\n\n\n")
+    assert (table.frame.height, codes(table)) == (1, ["blank_lines"])
+    assert codes(send(trained, "a\n1\n")) == []
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["a", 1])
+        sheet.write_formula("A3", "=NA()", None, "#N/A")
+    table = send(trained, file.getvalue())
+    assert (table.frame["a"].to_list(), codes(table)) == ([1, None], ["error_cells"])
+
+
+def test_a_stored_time_of_day_is_its_seconds_or_its_level():
+    sent = written(pl.DataFrame({"at": [time(13, 30, 0, 500_000), None, time(1)]}), "write_parquet")
+    as_number, as_level = read("at\n1\n"), read("at\n1:00\n")
+    assert send(as_number, sent).frame["at"].to_list() == [48600.5, None, 3600]
+    assert send(as_level, sent).frame["at"][2] == "1:00"
+    assert "seconds since midnight" in refusal(send, as_number, [{"at": "13:30:00"}])

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.tables import blocks
-from tests.tables.helpers import read, refusal
+from tests.tables.helpers import read, refusal, send
 
 N_ROWS = 600
 PLACES = [0, 120, 333, N_ROWS - 1]
@@ -20,6 +20,7 @@ def small_blocks():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "LARGEST_BLOCK", 2048)
         patch.setattr(blocks, "SMALLEST_BLOCK", 128)
+        patch.setattr(blocks, "_CACHED_BYTES", 61)
         yield
 
 
@@ -76,3 +77,19 @@ def test_quoted_text_survives(cells):
     file = io.StringIO()
     csv.writer(file).writerows([("n", "a", "b"), *rows])
     assert read(file.getvalue()).frame.rows() == rows
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(("cell", "value"), [("NaN", None), ("$2", 2), ("007", 7), ("1e308", 1e308)])
+def test_an_odd_value_for_a_model_reads_the_same_anywhere(cell, value, place):
+    text = file_with(place, f"1,{cell},w1").replace("\n201,", "\n\n201,")
+    table = send(read(file_with(0, "1,0.5,w1")), text)
+    assert (table.frame.height, table.frame["x"][place], table.frame["x"][5]) == (N_ROWS, value, 5.5)
+    assert [notice.message for notice in table.warnings] == [
+        "Passed over 1 blank line with no answer, from line 202."
+    ]
+
+
+def test_a_models_number_column_keeps_its_spelling_as_an_id():
+    text = file_with(300, "1,1.5,w1")
+    assert send(read(text), text, id_column="x").ids[5] == "5.50"

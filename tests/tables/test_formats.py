@@ -181,3 +181,12 @@ def test_find_column():
 def test_bad_options(options):
     with pytest.raises(ValidationError):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize("writer", ["write_parquet", "write_ipc"])
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["1", "2"])])
+def test_a_categorical_column_is_a_category(writer, dtype):
+    file = written(pl.DataFrame({"x": pl.Series(["1", "2", None], dtype=dtype)}), writer)
+    table = read(file, missing=["2"])
+    assert (table.frame["x"].to_list(), table.warnings) == (["1", None, None], [])
+    assert read(file, type=["x:number"]).frame["x"].to_list() == [1, 2, None]

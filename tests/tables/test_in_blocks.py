@@ -157,3 +157,17 @@ def test_a_bad_row_of_parquet_or_arrow_has_its_number():
     for content in columnar_files(FRAME.with_columns(FRAME["x"].clone().scatter(777, float("inf")))):
         with pytest.raises(InputError, match="Row 778, column 'x'"):
             blocks_of(content)
+
+
+@pytest.mark.parametrize("n_rows", [150, N_ROWS])
+def test_a_block_of_plain_numbers_keeps_its_doubts(n_rows, monkeypatch):
+    monkeypatch.setattr(binding, "BLOCK_BYTES", 2900)
+    lines = ["id|x|word|day", "0|1.200|w1|", *[f"{'0' * 16}|7|w1|"] * n_rows, "1|2,5|w1|"]
+    assert refusal(blocks_of, "\n".join(lines)).startswith("Row 1 (line 2), column 'x': '1.200'")
+
+
+def test_plain_numbers_above_a_marker_or_a_note():
+    for changes, below in (({700: "1,NA,w1,"}, []), ({700: "1,,w1,"}, ["Source: the till"])):
+        content = csv_with(changes, usual="{0},{0}.10,w1,", below=below).replace(";", ",")
+        values = read_both_ways(content).frame["x"].to_list()
+        assert values == [None if index == 700 else float(f"{index}.1") for index in range(N_ROWS)]

@@ -37,6 +37,8 @@ def test_ordinary_savings_read_alike_and_in_silence(text):
         ("Exported by,Dee,today\n\n" + CLEAN, "rows_skipped"),
         (HEADER + ",(years),(points)\n" + BODY, "header_rows"),
         (HEADER + "text,years,points\n" + BODY, "header_rows"),
+        (HEADER + "-,(years),-\n" + BODY, "header_rows"),
+        ("Latitude,52.1,deg\nLongitude,4.3,deg\n\n" + CLEAN, "rows_skipped"),
         (HEADER + ",-,$\n" + BODY, "header_rows"),
         (HEADER + "----,---,-----\n" + BODY, "header_rows"),
         ("Person,,Result\n" + CLEAN, "header_rows"),
@@ -138,3 +140,15 @@ def test_a_first_row_with_words_for_numbers_is_not_taken_into_the_header():
     text = "x,z,y\nunknown,unknown,a\n1,2,b\n3,4,a\n5,6,b\n"
     assert "'unknown' is not a number" in refusal(read, text)
     assert read(text, missing=["unknown"]).frame.row(0) == (None, None, "a")
+
+
+@pytest.mark.parametrize("upper", ["x,y\n1,2\n3,4\n\n", "x,y\n1,2\n3,4\n", "age,score\n5,1.5\n6,2.5\n\n"])
+def test_the_upper_of_two_tables_is_not_dropped(upper):
+    n_above = upper.count("\n")
+    assert f"skip_rows={n_above} " in refusal(read, upper + CLEAN)
+    assert read(upper + CLEAN, skip_rows=n_above).frame.rows() == ROWS
+
+
+def test_two_columns_of_words_joined_end_to_end():
+    table = read("size,colour\nlow,red\nhigh,blue\n" * 2)
+    assert (table.frame.rows(), codes(table)) == ([("low", "red"), ("high", "blue")] * 2, ["header_repeated"])

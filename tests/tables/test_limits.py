@@ -92,7 +92,7 @@ def test_small_files_that_unpack_to_much(limit):
         for writer in ("write_parquet", "write_ipc", "write_ipc_stream")
     ]
     files.append([{f"key {index}": 1} for index in range(600)])
-    files.append(",".join(f"c{index}" for index in range(600)) + "\n" * 600 + "1," * 599 + "1")
+    files.append(",".join(f"c{index}" for index in range(600)) + "\n," * 600 + "\n" + "1," * 599 + "1")
     files.append(workbook(data=[[f"{index}" + "x" * 30_000] for index in range(100)]))
     assert set(map(code_of_refusal, files)) == {"too_large_unpacked"}
 
@@ -159,3 +159,11 @@ def test_millions_of_blank_lines_are_counted_and_make_no_rows(line_end):
     assert [notice.message for notice in table.warnings] == [
         f"Passed over {MB:,} blank lines with no answer, from line 3."
     ]
+
+
+def test_rows_that_leave_out_nearly_every_cell():
+    objects = [{f"k{index % 2000}": 1} for index in range(20_000)]
+    lines = ",".join(f"c{index}" for index in range(2000)) + "\n" + "1,2\n" * 20_000
+    assert "leave out" in refusal(read, objects)
+    assert "leave out" in refusal(read, lines, header=True, skip_rows=0, fill_short_rows=True)
+    assert read(objects[:200]).frame.shape == (200, 200)
