@@ -3,7 +3,7 @@
 import logging
 import threading
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import get_args
 
@@ -43,11 +43,15 @@ class Metrics:
         self._requests = SharedCounter("requests", folder, len(_BUCKETS) + 1)
         self._counting_rows = threading.Lock()
 
-    def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
-        """Call on the event loop."""
+    def request_counter(self, method: str, route: str, status: int) -> Callable[[float], None]:
+        """It counts one such request, by the seconds that it took. Call both on the event loop."""
         series = self._requests.series((method, route, str(status)))
-        series[bisect_left(_BOUNDS, seconds)] += 1.0
-        series[-1] += seconds
+
+        def count(seconds: float) -> None:
+            series[bisect_left(_BOUNDS, seconds)] += 1.0
+            series[-1] += seconds
+
+        return count
 
     def count_rows(
         self, served: ServedModel, n_rows: int, missing: Mapping[str, int], unseen: Mapping[str, int]

@@ -3,10 +3,12 @@
 import logging
 import os
 import re
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from http import HTTPMethod
 from time import perf_counter
+from typing import Any
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -36,12 +38,9 @@ class Monitor:
         self._app = app
         self._metrics = metrics
         self._log = AccessLog()
-        self._pid = os.getpid()
         self._new_ids = _random_ids()
-        threshold = logging.getLevelNamesMapping()[log_level.upper()]
-        self._logged_levels = {
-            name.lower() for name, level in logging.getLevelNamesMapping().items() if level >= threshold
-        }
+        self._log_level = logging.getLevelNamesMapping()[log_level.upper()]
+        self._prepared = lru_cache(256)(self._prepare)  # most requests are just like an earlier one
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -73,28 +72,37 @@ class Monitor:
             self._record(scope, id_text, status, perf_counter() - started)
 
     def _record(self, scope: Scope, identifier: str, status: int, seconds: float) -> None:
-        method = scope["method"] if scope["method"] in _METHODS else OVERFLOW
         route = scope.get("route_template")
         if route is None:
             route = scope["route"].path if "route" in scope and status != 405 else UNROUTED
-        self._metrics.count_request(method, route, status, seconds)
+        path, client = scope["raw_path"][:_LONGEST_PATH], scope.get("client")
+        count, entry = self._prepared(scope["method"], path, route, status, client and client[0])
+        count(seconds)
+        if entry:
+            entry["time"] = datetime.now(UTC)
+            entry["request_id"] = identifier
+            entry["duration_ms"] = int(seconds * 1e6) / 1000
+            self._log.write(entry)
 
-        level = "debug" if route in _ROUTINE else "error" if status >= 500 else "info"
-        if level in self._logged_levels:
-            client = scope.get("client")
-            self._log.write(
-                {
-                    "time": datetime.now(UTC),
-                    "level": level,
-                    "message": "request",
-                    "pid": self._pid,
-                    "request_id": identifier,
-                    "method": method,
-                    "path": scope["raw_path"][:_LONGEST_PATH].decode(),  # still percent-encoded
-                    "route": route,
-                    "status": status,
-                    "duration_ms": int(seconds * 1e6) / 1000,
-                    # Behind a proxy this is a header's text.
-                    "client": client[0][:64] if client and client[0].isascii() else None,
-                }
-            )
+    def _prepare(
+        self, method: str, path: bytes, route: str, status: int, client: str | None
+    ) -> tuple[Callable[[float], None], dict[str, Any] | None]:
+        """The counter for such requests, and their log entry with blanks, unless they are not logged."""
+        method = method if method in _METHODS else OVERFLOW
+        level = logging.DEBUG if route in _ROUTINE else logging.ERROR if status >= 500 else logging.INFO
+        entry = {
+            "time": None,
+            "level": logging.getLevelName(level).lower(),
+            "message": "request",
+            "pid": os.getpid(),
+            "request_id": None,
+            "method": method,
+            "path": path.decode(),  # still percent-encoded
+            "route": route,
+            "status": status,
+            "duration_ms": None,
+            "client": client[:64] if client and client.isascii() else None,  # from a proxy, a header's text
+        }
+        return self._metrics.request_counter(
+            method, route, status
+        ), entry if level >= self._log_level else None

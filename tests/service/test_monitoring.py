@@ -207,7 +207,7 @@ def test_a_process_that_died_in_mid_line_spoils_no_count(tmp_path):
 def test_latency_is_reported_though_the_database_is_away(tmp_path):
     metrics = Metrics(Database(f"sqlite:///{tmp_path}/no/such/folder.db"), None)
     for seconds in (0.001, 0.002, 100):
-        metrics.count_request("GET", "/", 200, seconds)
+        metrics.request_counter("GET", "/", 200)(seconds)
     samples = [sample for family in metrics.collect() for sample in family.samples]
     buckets = {each.labels["le"]: each.value for each in samples if "le" in each.labels}
     assert [buckets[bound] for bound in ("0.0005", "0.001", "0.0025", "60.0", "+Inf")] == [0, 1, 2, 2, 3]
