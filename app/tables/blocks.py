@@ -113,12 +113,8 @@ class BodyReader:
         lines = np.arange(start.line, start.line + frame.height + 1)  # of each row, and of the next block
         if n_lines != frame.height:
             for column in quoted:
-                lines[1:] += (
-                    column.str.count_matches(line_end, literal=True)
-                    .fill_null(0)
-                    .to_numpy()
-                    .cumsum(dtype=np.int64)
-                )
+                breaks = column.str.count_matches(line_end, literal=True).fill_null(0)
+                lines[1:] += breaks.to_numpy().cumsum(dtype=np.int64)
         if lines[-1] != start.line + n_lines or any(column.count() for column in columns[self.most :]):
             return None
         if columns[-1].has_nulls():  # perhaps the padding of a short row

@@ -153,9 +153,8 @@ class Grid:
             skip_footer, notices = find_footer(written.columns, written.lines, self._down_to)
         self.table_format.skip_footer = skip_footer
         may_end_in_blank_lines = len(rows.columns) == 1 and self.table_format.format == "csv"
-        return rows.end_without(skip_footer) if skip_footer or may_end_in_blank_lines else len(
-            rows.lines
-        ), notices
+        n_rows = rows.end_without(skip_footer) if skip_footer or may_end_in_blank_lines else len(rows.lines)
+        return n_rows, notices
 
     def _down_to(self, index: int, line: int) -> Iterator[RawColumn]:
         """The whole of a column above a line."""
