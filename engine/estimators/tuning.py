@@ -52,8 +52,8 @@ def search(
     """Tries each candidate of `space` (see `engine.selection.space`) on top of the estimator's own."""
     drawn = candidates(strategy, space, n_iter, seed)
     examples = read_examples(X, y, estimator.task, sample_weight)
-    options = dict(_options(estimator, cv, scoring), candidates=drawn)
-    outcome = run_experiment(examples, estimator.algorithm, estimator.engine_params(), **options)
+    params, options = estimator.engine_params(), _options(estimator, cv, scoring)
+    outcome = run_experiment(examples, estimator.algorithm, params, candidates=drawn, **options)
     ranking = outcome.search
     assert ranking is not None
     best: Any = replace(estimator, **ranking.best_params).adopt(outcome.model, X, y)
