@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import signal
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -35,6 +36,7 @@ SILENCE_SECONDS = 20
 
 
 def serve(settings: Settings, database: Database, host: str, port: int, workers: int) -> None:
+    _check_address(host, port)
     _prepare(settings, database)
     prepare_access(settings, database, host)
     with ExitStack() as stack:
@@ -82,6 +84,17 @@ def start_process() -> ASGIApp:
     from app.application import create_service  # a second of imports, during which the worker warms up
 
     return create_service(settings, database, runner)
+
+
+def _check_address(host: str, port: int) -> None:
+    """uvicorn would find out only after the kernels are compiled, and say so among lines of JSON."""
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((host, port))
+        except OSError as error:
+            message = f"{host}, port {port}: {error.strerror}. Choose another with --host or --port."
+            raise ServiceError("cannot_listen", message) from error
 
 
 def _prepare(settings: Settings, database: Database) -> None:

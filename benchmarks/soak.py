@@ -6,6 +6,7 @@ Each chore runs on a thread of its own and checks what it gets back. The exit st
 import itertools
 import secrets
 import statistics
+import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -13,13 +14,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import httpx
 import numpy as np
 import polars as pl
 import psutil
-import typer
 
 from benchmarks.server import serve
 from benchmarks.timing import heading, row
@@ -162,7 +162,7 @@ def watch_memory(server: psutil.Process, seconds: float) -> list[dict[int, float
     return periods
 
 
-def main(seconds: Annotated[float, typer.Argument(min=1)] = 600) -> None:
+def main(seconds: float = 600) -> None:
     key = secrets.token_hex()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -193,8 +193,8 @@ def main(seconds: Annotated[float, typer.Argument(min=1)] = 600) -> None:
     for name, (_, errors) in outcomes.items():
         for error, count in errors.most_common(5):
             print(f"{name}, {count:,} times: {error}")
-    raise typer.Exit(int(any(errors for _, errors in outcomes.values())))
+    sys.exit(any(errors for _, errors in outcomes.values()))
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main(*map(float, sys.argv[1:]))

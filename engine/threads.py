@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, TypeVar
 
 from engine.errors import InputError
@@ -25,8 +26,10 @@ def checkpoint() -> None:
 
 def thread_count(n_jobs: int | None) -> int:
     """None and -1 mean every core, -2 all but one, and so on."""
-    if n_jobs == 0:
-        raise InputError("invalid_parameter", "n_jobs cannot be 0. Use None for every core.")
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+        raise InputError(
+            "invalid_parameter", f"n_jobs cannot be {n_jobs!r}. Use a count, or None for every core."
+        )
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

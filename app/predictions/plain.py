@@ -23,7 +23,7 @@ import orjson
 from app.tables import Needs, ReadOptions
 from app.tables.booleans import TRUTH
 from app.tables.json_tables import table_of_cells
-from app.tables.limits import check_nesting, most_rows
+from app.tables.limits import check_left_out, check_nesting, most_rows
 from app.tables.matching import match_columns
 from app.tables.numbers import is_plain_number
 from engine.arrays import Floats
@@ -137,6 +137,7 @@ class PlainEncoder:
         keys = tuple(dict.fromkeys(chain.from_iterable(rows)))
         if (layout := self.layout(keys)) is None:
             return None
+        check_left_out(len(rows) * len(self._names), sum(map(len, rows)))
         wanted = [keys[position] for position in layout.positions]
         return reduce(iadd, (map(row.get, wanted) for row in rows), []), layout.notices
 

@@ -43,7 +43,8 @@ class Predictor:
         """The memory in its arrays and its model's, which is several times the stored file's size."""
         body = self.model.body
         owners = [body] if isinstance(body, Linear) else [body, body.outcomes, self._router]
-        held = [each for owner in owners for each in vars(owner).values()]
+        # Copied, since another thread may be adding a cached property.
+        held = [each for owner in owners for each in vars(owner).copy().values()]
         held += [each for group in held if isinstance(group, tuple) for each in group]
         return sum({id(each): each.nbytes for each in held if isinstance(each, np.ndarray)}.values())
 

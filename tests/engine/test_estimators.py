@@ -144,3 +144,9 @@ assert pickle.loads(pickle.dumps(tree.fit([[0], [1]], ["a", "b"]))).predict([[1]
 assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("n_jobs", [0, "2", 2.0])
+def test_n_jobs_must_be_a_count(n_jobs):
+    with pytest.raises(InputError, match="n_jobs cannot be"):
+        engine.DecisionTreeClassifier(n_jobs=n_jobs).fit([[0], [1]], [0, 1])

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -116,3 +117,10 @@ def test_the_serving_process_loads_no_training_code():
     modules = subprocess.check_output([sys.executable, "-c", script], env=environment(), text=True).split()
     assert "app.predictions.service" in modules
     assert [name for name in modules if name.startswith("engine.train")] == []
+
+
+def test_a_port_that_is_taken_is_said_to_be(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = namu(tmp_path, "serve", "--port", taken.getsockname()[1])
+    assert result.returncode == 1
+    assert result.stderr.endswith("Address already in use. Choose another with --host or --port.\n")

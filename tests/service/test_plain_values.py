@@ -206,3 +206,12 @@ def test_requests_that_arrive_together_each_get_their_own_answer(api, request):
     mixed = [([{"x": cell}], usual) for cell in (1, "2", 2, None, True, 1)]
     expected = [None if index in (1, 4) else alone(*each) for index, each in enumerate(mixed)]
     assert asyncio.run(ask_all(mixed)) == expected
+
+
+def test_empty_objects_cannot_stand_for_a_huge_table(api):
+    names = [f"c{index}" for index in range(1000)]
+    wide = serve(api, ",".join([*names, "y"]) + "\n" + "1," * 1000 + "a\n" + "2," * 1000 + "b\n")
+    row = dict.fromkeys(names, 1)
+    assert bind_plain_json(wide, orjson.dumps([row, *[{}] * 50])).values.shape == (51, 1000)
+    with pytest.raises(InputError, match="leave out"):
+        bind_plain_json(wide, orjson.dumps([row, *[{}] * 50_000]))
