@@ -1,11 +1,12 @@
 """Why a model answers each row as it does: the path through a tree, and each feature's share."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, for_kernel
+from engine.arrays import Floats, Ints
 from engine.errors import InputError
 from engine.explain.conditions import branch_condition
 from engine.explain.shap import Explainer
@@ -13,7 +14,6 @@ from engine.explain.wording import Wording, decoded
 from engine.model.model import Linear
 from engine.model.trees import Trees
 from engine.predict import Predictor
-from engine.predict.routing import Router
 
 # What one call may cost: the kernel's steps, and the contributions and path steps in its answer.
 _MOST_STEPS = 10**10
@@ -81,8 +81,8 @@ def _paths(wording: Wording, tree: Trees, values: Floats) -> list[list[dict[str,
             wording.test(condition) or wording.condition(condition),
         )
 
-    paths = []
-    for row, child in zip(values.tolist(), Router(tree).leaves(for_kernel(values))[0].tolist(), strict=True):
+    paths, leaves = [], Predictor(replace(wording.model, body=tree, boosting=None), 1).leaves(values)[0]
+    for row, child in zip(values.tolist(), leaves.tolist(), strict=True):
         path = []
         while child:
             node, position, text = edge(child)

@@ -44,29 +44,31 @@ class Explainer:
 
     def shares(self, values: Floats, classes: Ints | int = 0) -> Shares:
         """Of a class, by position: one for all rows or one for each. For regression, of the value."""
-        classes = np.broadcast_to(classes, len(values))
         shares = Shares(np.empty(len(values)), np.empty(values.shape))
-        # Against the first of two classes, the log-odds are the second's with the other sign.
-        outputs = np.zeros_like(classes) if self.scale == "log_odds" else classes
         threads = self._threads if len(values) * self.steps_a_row > _STEPS_WORTH_A_THREAD else 1
         most = len(values) if isinstance(self._parts, Linear) else self._parts.block_rows
+        classes = np.full(len(values), classes)
         blocks = []
-        for output in np.unique(outputs).tolist():
-            rows = np.flatnonzero(outputs == output)
+        for position in set(classes.tolist()):
+            (rows,) = (classes == position).nonzero()
             n_blocks = threads * math.ceil(len(rows) / most / threads)
             # Whole vectors of rows, so that only the last block has a remainder to take one by one.
             size = min(most, 16 * math.ceil(len(rows) / n_blocks / 16))
-            blocks += [(rows[start : start + size], output) for start in range(0, len(rows), size)]
+            blocks += [(rows[start : start + size], position) for start in range(0, len(rows), size)]
 
         def share_out(block: tuple[Ints, int]) -> None:
-            rows, output = block
-            shares.base_values[rows], shares.contributions[rows] = self._of_output(values[rows], output)
+            rows, position = block
+            shares.base_values[rows], shares.contributions[rows] = self._of_class(values[rows], position)
 
         run_each(share_out, blocks, threads)
-        if self.scale == "log_odds":
-            for part in shares:
-                part[classes == 0] = 0 - part[classes == 0]
         return shares
+
+    def _of_class(self, values: Floats, position: int) -> tuple[float, Floats]:
+        if self.scale != "log_odds":
+            return self._of_output(values, position)
+        # Against the first of two classes, the log-odds are the second's with the other sign.
+        base, contributions = self._of_output(values, 0)
+        return (base, contributions) if position else (0 - base, 0 - contributions)
 
     def _of_output(self, values: Floats, output: int) -> tuple[float, Floats]:
         parts, boosting = self._parts, self.model.boosting

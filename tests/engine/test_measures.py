@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine.data.columns import Feature
-from engine.explain import dependence, permutation, tree_shap
+from engine.explain import altered, tree_shap
 from engine.explain.dependence import grid_of, partial_dependence
 from engine.explain.importance import impurity_importances
 from engine.explain.permutation import permutation_losses
@@ -51,6 +51,18 @@ def test_permutation(name):
     assert losses[0].min() > 0
 
 
+@pytest.mark.parametrize("name", [name for name in MODELS if "logistic" not in name])
+def test_rerouted_rows_get_a_predictions_very_bits(name):
+    model, rows = model_and_rows(name)
+    predictor = Predictor(model)
+    routed = altered.RoutedRows(predictor, rows.values)
+    for feature in range(5):
+        values = rows.values.copy()
+        values[:, feature] = column = np.roll(values[:, feature], 7)
+        sums_of = routed.sums_with(feature) or (lambda _: predictor.scores(rows.values))
+        assert np.array_equal(sums_of(column), predictor.scores(values))
+
+
 def test_a_grid_follows_the_rows():
     number = Feature("x")
     assert grid_of(number, np.array([3.0, 1, 3]), 5).tolist() == [1, 3]
@@ -73,5 +85,6 @@ def test_no_model_makes_a_kernel_compile_again():
         model, rows = model_and_rows(name)
         for each in (model, loads(dumps(model))):
             warm_up_explanations(each, rows)
-    kernels = (tree_shap._measure, tree_shap._credit, dependence._deal_points, dependence._add_leaves)
-    assert {len(kernel.signatures) for kernel in (*kernels, permutation._mark_descendants)} == {1}
+    kernels = (tree_shap._measure, tree_shap._credit, altered._deal_points, altered._add_leaves)
+    kernels += (altered._group_by_node, altered._mark_rows, altered._reroute)
+    assert {len(kernel.signatures) for kernel in kernels} == {1}
