@@ -28,7 +28,7 @@ from app.schemas import Key, Page
 
 router = strict_router("/v1/models/{ref}", "explanations")
 
-DOT = "text/vnd.graphviz"
+_TREE_TYPES = {"text": "text/plain", "dot": "text/vnd.graphviz", **MEDIA_TYPES}
 Index = Annotated[int, Query(ge=0, lt=2**31, description="Which tree of a forest.")]
 SameRows = Annotated[
     Key | None, Query(description="The training table uploaded again, if the first is gone.")
@@ -39,7 +39,7 @@ def _also_as(*media_types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {each: {"schema": {"type": "string"}} for each in media_types}}}
 
 
-@router.get("/tree", response_model=Tree, responses=_also_as("text/plain", DOT, *MEDIA_TYPES.values()))
+@router.get("/tree", response_model=Tree, responses=_also_as(*_TREE_TYPES.values()))
 async def get_tree(
     service: Service,
     ref: ModelRef,
@@ -49,13 +49,12 @@ async def get_tree(
 ) -> Response:
     """The nodes as a flat list, the root first; or as text or a picture, cut at a depth if too large."""
     served = await run_in_threadpool(service.cache.get, ref)
-    if format in ("svg", "png"):
-        return _picture_reply(await explanations.tree_picture(served, format, index, max_depth), format)
     if format == "json":
         return json_reply(await run_in_threadpool(explanations.tree, served, index, max_depth))
-    write = explanations.tree_as_dot if format == "dot" else explanations.tree_as_text
-    text = await run_in_threadpool(write, served, index, max_depth)
-    return Response(text, media_type=DOT if format == "dot" else "text/plain")
+    if format == "png":
+        return _picture_reply(await explanations.tree_as_png(served, index, max_depth), format)
+    text = await run_in_threadpool(explanations.tree_written, served, format, index, max_depth)
+    return Response(text, media_type=_TREE_TYPES[format])
 
 
 @router.get("/rules", response_model=Page[Rule])

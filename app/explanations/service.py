@@ -1,6 +1,7 @@
 """Explanations that the model alone can give, and asking a worker for those that need rows."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from app.explanations.schemas import DependenceOptions, ExplainOptions, Importan
 from app.jobs import service as jobs
 from app.jobs.runner import Runner
 from app.models.references import find_ready_model
-from app.pictures.studio import PictureFormat, draw
+from app.pictures.studio import draw
 from app.predictions.binding import Bound, bind_upload
 from app.predictions.cache import ServedModel
 from app.schemas import as_messages
@@ -28,12 +29,14 @@ from engine.explain.importance import impurity_importances
 from engine.explain.nodes import tree_nodes
 from engine.explain.rules import tree_rules
 from engine.explain.wording import Wording
-from engine.export.dot import ROOMS, tree_dot
+from engine.export.dot import BITMAP_ROOM, tree_dot
+from engine.export.svg import tree_svg
 from engine.export.text import tree_text
 from engine.selection.metrics import check_scoring
 
 # Threads of their own, so that long explanations never take those that predictions run on.
 _explaining = ThreadPoolExecutor(4, thread_name_prefix="namu-explain")
+_TREE_WRITERS: dict[str, Callable[..., str]] = {"text": tree_text, "dot": tree_dot, "svg": tree_svg}
 _ON_ROWS = ("permutation", "shap")
 _METHODS_THAT_TAKE = {
     **dict.fromkeys(("dataset_id", "max_rows", "seed"), _ON_ROWS),
@@ -59,19 +62,13 @@ def tree(served: ServedModel, index: int, max_depth: int | None) -> dict[str, An
     return {"nodes": tree_nodes(served.model, index, max_depth)}
 
 
-def tree_as_text(served: ServedModel, index: int = 0, max_depth: int | None = None) -> str:
-    return tree_text(wording_of(served), index, max_depth)
+def tree_written(served: ServedModel, format: str, index: int, max_depth: int | None) -> str:
+    return _TREE_WRITERS[format](wording_of(served), index, max_depth)
 
 
-def tree_as_dot(served: ServedModel, index: int = 0, max_depth: int | None = None) -> str:
-    return tree_dot(wording_of(served), index, max_depth)
-
-
-async def tree_picture(
-    served: ServedModel, format: PictureFormat, index: int = 0, max_depth: int | None = None
-) -> bytes:
-    dot = await asyncio.to_thread(tree_dot, wording_of(served), index, max_depth, ROOMS[format])
-    return await draw("app.pictures.graphs:draw_graph", format, dot)
+async def tree_as_png(served: ServedModel, index: int, max_depth: int | None) -> bytes:
+    dot = await asyncio.to_thread(tree_dot, wording_of(served), index, max_depth, BITMAP_ROOM)
+    return await draw("app.pictures.graphs:draw_graph", "png", dot)
 
 
 def rules(

@@ -1,1 +1,1 @@
-"""Trees and charts as SVG and PNG. The server imports only `studio`, which has the rest drawn elsewhere."""
+"""Charts, and trees as PNG. The server imports only `studio`, which has the rest drawn elsewhere."""

@@ -1,7 +1,6 @@
 """The part of a tree that is shown, and the words that say what is not."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class Outline:
             return None
         if shown:
             return f"… {n_children - len(shown):,} of {n_children:,} branches not shown"
-        return f"… {counted(int(self._sizes[node]) - 1, 'more node')}"
+        return f"… {counted(self._n_below(node), 'more node')}"
 
     def notes(self) -> list[str]:
         """What a reader must know so as not to take this for the whole model."""
@@ -96,19 +95,20 @@ class Outline:
         return self.verdicts.counts is not None and self.verdicts.counts.n_classes <= _CLASSES_NAMED
 
     def _largest_children(self, node: int, most: int) -> list[int]:
-        children = self.tree.first_child[node] + np.arange(self.tree.n_children[node])
-        if len(children) > most:
-            children = np.sort(children[np.argsort(-self.tree.n_samples[children], kind="stable")[:most]])
-        return list(children.tolist())
+        first, n_children = int(self.tree.first_child[node]), int(self.tree.n_children[node])
+        if n_children <= most:
+            return list(range(first, first + n_children))
+        largest = np.argsort(-self.tree.n_samples[first : first + n_children], kind="stable")[:most]
+        return sorted((first + largest).tolist())
 
-    @cached_property
-    def _sizes(self) -> list[int]:
-        """The nodes in each subtree."""
-        parents = self.tree.parent.tolist()
-        sizes = [1] * len(parents)
-        for node in range(len(parents) - 1, 0, -1):
-            sizes[parents[node]] += sizes[node]
-        return sizes
+    def _n_below(self, node: int) -> int:
+        """In breadth-first order, a node's descendants at each depth lie side by side."""
+        first_child, n_children = self.tree.first_child.item, self.tree.n_children.item
+        total, first, last = 0, node, node
+        while first <= last:
+            first, last = first_child(first), first_child(last) + n_children(last) - 1
+            total += last + 1 - first
+        return total
 
 
 def _count(weight: float) -> str:

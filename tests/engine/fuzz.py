@@ -29,6 +29,7 @@ from engine.export.dot import tree_dot
 from engine.export.onnx import to_onnx
 from engine.export.python import to_python
 from engine.export.sql import to_sql
+from engine.export.svg import tree_svg
 from engine.export.text import tree_text
 from engine.model.container import FORMAT_VERSION, MAGIC, unpack
 from engine.model.format import dumps, loads
@@ -165,7 +166,8 @@ def use(model, rng):
     uses = [
         lambda: (outputs.tolist(), predictor.predictions(outputs), coefficients(model)),
         lambda: predictor.intervals(values, 0.9).tolist(),
-        lambda: (tree_nodes(model), tree_rules(wording), tree_text(wording), tree_dot(wording)),
+        lambda: (tree_nodes(model), tree_rules(wording), tree_text(wording)),
+        lambda: (tree_dot(wording), tree_svg(wording)),
         lambda: impurity_importances(model).tolist(),
         lambda: explain_rows(predictor, Explainer(predictor.model), wording, values),
         lambda: to_sql(model),

@@ -1,4 +1,4 @@
-"""The tree as text and as DOT, drawn by Graphviz."""
+"""The tree as text, as SVG, and as DOT drawn by Graphviz."""
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,9 @@ import pytest
 from app.pictures.graphs import draw_graph
 from engine.data.examples import Examples
 from engine.explain.wording import Wording
-from engine.export.dot import ROOMS, tree_dot
+from engine.export.dot import BITMAP_ROOM, tree_dot
+from engine.export.layout import centres
+from engine.export.svg import tree_svg
 from engine.export.text import tree_text
 from tests.engine.explained import MODELS, model_and_rows
 from tests.engine.tables import trained
@@ -18,8 +20,13 @@ def wording_of(columns, target, task="classification", algorithm="tree"):
     return Wording(trained(Examples.from_frame(pl.DataFrame(columns), target, task), algorithm), "y")
 
 
-def drawn(wording, **options):
-    return words_in(draw_graph("svg", tree_dot(wording, room=ROOMS["svg"], **options)))
+@pytest.fixture(params=["svg", "dot"])
+def drawn(request):
+    def through_graphviz(wording, **options):
+        return draw_graph("svg", tree_dot(wording, room=BITMAP_ROOM, **options))
+
+    draw = tree_svg if request.param == "svg" else through_graphviz
+    return lambda wording, **options: words_in(draw(wording, **options))
 
 
 def test_a_tree_as_text():
@@ -34,11 +41,32 @@ def test_a_tree_as_text():
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if "logistic" not in name])
-def test_every_kind_of_tree_is_drawn_and_cut_visibly(name):
+def test_every_kind_of_tree_is_drawn_and_cut_visibly(drawn, name):
     wording = Wording(model_and_rows(name)[0])
     for words in (drawn(wording, max_depth=1), tree_text(wording, max_depth=1)):
         assert ("Cut at depth 1 of" in words, "more nodes" in words) == (True, True)
-    assert drawn(wording).count(" sample") == wording.model.trees.tree_sizes[0]
+    n_nodes = wording.model.trees.tree_sizes[0]
+    assert words_in(tree_svg(wording)).count(" sample") == n_nodes
+    assert f"… {n_nodes - 1} more nodes" in drawn(wording, max_depth=0)
+
+
+def test_nodes_keep_their_order_and_never_overlap():
+    rng = np.random.default_rng(0)
+    children, layers = {0: []}, [[0]]
+    for _ in range(7):
+        layers.append([])
+        for node in layers[-2]:
+            children[node] = [len(children) + each for each in range(rng.choice([0, 1, 2, 5]) if node else 3)]
+            children |= {child: [] for child in children[node]}
+            layers[-1] += children[node]
+    reaches = {node: rng.uniform(1, 50, 2) for node in children}
+    places = centres(children, reaches)
+    assert len(places) > 100
+    for layer in layers:
+        sides = [0, *(places[node] + side for node in layer for side in reaches[node] * [-1, 1])]
+        assert np.diff(sides).min() > -1e-9
+    for node, below in children.items():
+        assert not below or places[node] == pytest.approx((places[below[0]] + places[below[-1]]) / 2)
 
 
 @pytest.mark.parametrize(
@@ -51,12 +79,12 @@ def test_every_kind_of_tree_is_drawn_and_cut_visibly(name):
         ("a\x00b\x1b[2J\nc\u202e", "a\\x00b\\x1b[2J\\nc\\u202e"),
     ],
 )
-def test_a_name_stays_text(name, shown):
+def test_a_name_stays_text(drawn, name, shown):
     wording = wording_of({name: [1, 2]}, np.array([name, "other"], object))
     assert min(drawn(wording).count(shown), tree_text(wording).count(shown)) >= 3
 
 
-def test_long_names_and_hundreds_of_levels_and_classes_make_a_small_picture():
+def test_long_names_and_hundreds_of_levels_and_classes_make_a_small_picture(drawn):
     levels = [f"{'long ' * 9000}{row}" for row in range(300)]
     for algorithm in ("tree", "id3"):
         wording = wording_of({"n" * 50_000: levels}, np.array(levels, object), algorithm=algorithm)
@@ -64,6 +92,6 @@ def test_long_names_and_hundreds_of_levels_and_classes_make_a_small_picture():
         assert ("nodes are shown" in words, max(map(len, words.splitlines())) < 100) == (True, True)
 
 
-def test_values_are_shown_with_the_digits_that_tell_them_apart():
+def test_values_are_shown_with_the_digits_that_tell_them_apart(drawn):
     words = drawn(wording_of({"x": [1, 2]}, [1e9, 1e9 + 0.25], "regression")).splitlines()
     assert {"1,000,000,000", "1,000,000,000.25"} <= set(words)

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import multiprocessing
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -11,6 +12,7 @@ import pytest
 from PIL import Image
 
 from app.errors import ServiceError
+from app.pictures.graphs import draw_graph
 from app.pictures.studio import Studio
 from tests.service.server import ROOT
 from tests.service.test_explanations import MIXED
@@ -80,6 +82,12 @@ def test_the_server_loads_neither_drawing_library():
         [sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True
     )
     assert result.stdout == "set()\n"
+
+
+def test_graphviz_prints_nothing_into_the_log(capfd):
+    assert draw_graph("png", "digraph { a [shape=unheard_of] }").startswith(b"\x89PNG")
+    os.write(2, b"the log")
+    assert capfd.readouterr().err == "the log"
 
 
 def test_drawing_goes_on_after_a_failure_or_a_death():
