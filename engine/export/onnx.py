@@ -11,9 +11,11 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from engine.arrays import Floats
+from engine.data.cells import Markers
 from engine.data.columns import Feature
 from engine.errors import InputError
 from engine.export.onnx_graph import Graph
+from engine.export.onnx_levels import level_numbers
 from engine.export.onnx_trees import ensemble_attributes
 from engine.export.sums import linear_terms, sums_of
 from engine.model.markers import markers_of
@@ -42,7 +44,7 @@ def to_onnx(model: Model) -> bytes:
     graph = Graph(prefix)
 
     markers = markers_of(model)
-    columns = [_encoded(graph, feature, markers.values[feature.type]) for feature in model.features]
+    columns = [_encoded(graph, feature, markers) for feature in model.features]
     starts = sums_of(model).starts
     shape = graph.add("Concat", graph.add("Shape", columns[0], end=1), [len(starts)], axis=0)
     scores = graph.add("Expand", starts, shape)
@@ -70,22 +72,13 @@ def _table(name: str, element_type: int, width: int) -> Any:
     return helper.make_tensor_value_info(name, element_type, ["N", width])
 
 
-def _encoded(graph: Graph, feature: Feature, marked: list[float]) -> str:
-    """A level becomes its position plus 1, and any other text the number after the last level's."""
-    if feature.type != "category":
-        column = feature.name
-        for value in marked:
-            column = graph.add("Where", graph.add("Equal", column, value), np.nan, column)
-        return column
-    levels = feature.levels or ("",)  # the encoder needs a key
-    codes = graph.add(
-        "LabelEncoder",
-        feature.name,
-        keys_strings=levels,
-        values_int64s=np.arange(1, len(levels) + 1),
-        default_int64=len(feature.levels) + 1,
-    )
-    return graph.add("Cast", codes, to=_DOUBLE)
+def _encoded(graph: Graph, feature: Feature, markers: Markers) -> str:
+    if feature.type == "category":
+        return level_numbers(graph, feature, markers)
+    column = feature.name
+    for value in markers.values[feature.type]:
+        column = graph.add("Where", graph.add("Equal", column, value), np.nan, column)
+    return column
 
 
 def _add_trees(graph: Graph, model: Model, columns: list[str], scores: str) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 _ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
 _INTS_A_CALL = 100_000  # other threads cannot run during one
@@ -32,6 +32,15 @@ class Graph:
                 node.attribute.append(helper.make_attribute(name, given))
         self.nodes.append(node)
         return output
+
+    def inner(self, name: str) -> "Graph":
+        """For a branch of the next node."""
+        return Graph(f"{self.prefix}{len(self.nodes)}/{name}/")
+
+    def giving(self, output: str) -> GraphProto:
+        """As a branch, whose result is doubles."""
+        result = helper.make_tensor_value_info(output, TensorProto.DOUBLE, None)
+        return helper.make_graph(self.nodes, self.prefix, [], [result], self.constants)
 
     def _constant(self, value: Any) -> str:
         name = f"{self.prefix}constant{len(self.constants)}"

@@ -1,25 +1,51 @@
-"""A category's levels in SQL, however the column's type prints them: 0.5, 0.50, true or 1."""
+"""A category's levels in SQL, however the column's type prints them: 0.5, 0.50, true, 1, Male or MALE."""
 
 import re
 from decimal import Decimal
 
 import numpy as np
 
-from engine.data.cells import level_key
+from engine.data.cells import Markers, level_key
 from engine.data.columns import Feature
 from engine.export import sql_values as sql
+from engine.export.respellings import respellings
 
 # Works on text, as PostgreSQL fails on a cast of what is no number, and SQLite has no patterns to test one.
 _SHORTENED = (
     "CASE WHEN RTRIM(LTRIM({text}, '-0123456789'), '0123456789') = '.' "
     "THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
 )
+_OTHER_SPACES = "\t\r\n\xa0"  # written as they are, since the two share no escape
 _BOOLEANS = {"false": ["false", "False", "FALSE", "0"], "true": ["true", "True", "TRUE", "1"]}
 _MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)(?: (?P<time>\d\d:\d\d:\d\d)(?:\.(?P<fraction>\d{1,6}))?)?")
 
 
-def reading(feature: Feature) -> str:
+def reading(feature: Feature, markers: Markers) -> str:
     """The column as one of a level's `spellings`, if it holds a level."""
+    # SQLite lowers only ASCII letters, and PostgreSQL as many as its locale knows.
+    levels = {
+        text.encode().lower().decode(): level
+        for code, level in enumerate(feature.levels)
+        for text in respellings(feature, code)
+    }
+    if not levels:
+        return _as_written(feature)
+    likeliest_first = sorted(levels, key=lambda text: text.endswith("."))
+    cases = " ".join(f"WHEN {sql.text(text)} THEN {sql.text(levels[text])}" for text in likeliest_first)
+    folded = _folded(sql.as_text(feature))
+    if gaps := [text for text in markers.texts if feature.spellings.code(text) is not None]:
+        folded = f"CASE WHEN TRIM({sql.as_text(feature)}) NOT IN ({sql.listed(gaps)}) THEN {folded} END"
+    return f"CASE {folded} {cases} ELSE {_as_written(feature)} END"
+
+
+def _folded(text: str) -> str:
+    """In lower case, with single spaces. Once lowered, the text holds no X, so that can mark each space."""
+    for space in _OTHER_SPACES:
+        text = f"REPLACE({text}, '{space}', ' ')"
+    return f"TRIM(REPLACE(REPLACE(REPLACE(LOWER({text}), ' ', ' X'), 'X ', ''), 'X', ''))"
+
+
+def _as_written(feature: Feature) -> str:
     written = f"TRIM({sql.as_text(feature)})"
     level = written
     if any(isinstance(level_key(each), Decimal) for each in feature.levels):
@@ -27,10 +53,10 @@ def reading(feature: Feature) -> str:
         # Where the zeros tell one level from another, they stay.
         kept = {_shortened(each) for each in feature.levels if _is_only_as_written(feature, each)}
         if kept:
-            level = f"CASE WHEN {level} IN ({_listed(sorted(kept))}) THEN {written} ELSE {level} END"
+            level = f"CASE WHEN {level} IN ({sql.listed(sorted(kept))}) THEN {written} ELSE {level} END"
     if padded := [each for each in feature.levels if each != each.strip(" ")]:
         whole = sql.as_text(feature)
-        return f"CASE WHEN {whole} IN ({_listed(padded)}) THEN {whole} ELSE {level} END"
+        return f"CASE WHEN {whole} IN ({sql.listed(padded)}) THEN {whole} ELSE {level} END"
     return level
 
 
@@ -73,7 +99,3 @@ def _timestamps(day: str, time: str, fraction: str) -> list[str]:
     """PostgreSQL prints the fewest digits, and Python's libraries store six in SQLite."""
     endings = [f".{fraction}".rstrip("0").rstrip("."), f".{fraction:0<6}"]
     return [f"{day}{separator}{time}{ending}" for separator in " T" for ending in endings]
-
-
-def _listed(texts: list[str]) -> str:
-    return ", ".join(map(sql.text, texts))

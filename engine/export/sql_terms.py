@@ -40,7 +40,7 @@ class Columns:
         feature = self.features[position]
         if feature.type != "category":
             return sql.reading(feature, self._markers)
-        level = sql_levels.reading(feature)
+        level = sql_levels.reading(feature, self._markers)
         if not (self.large and feature.levels):
             return level
         return _by_level(feature, level, [f"',{code},'" for code in range(len(feature.levels))], "'none'")

@@ -1,9 +1,10 @@
 """Literals and column readings that mean the same in SQLite and in PostgreSQL."""
 
 import math
+from collections.abc import Iterable
 from decimal import Decimal
 
-from engine.data.cells import Markers
+from engine.data.cells import NO_VALUE, Markers
 from engine.data.columns import Feature, Label
 from engine.errors import InputError
 
@@ -59,6 +60,10 @@ def text(value: str, quote: str = "'") -> str:
     return quote + value.replace(quote, quote * 2) + quote
 
 
+def listed(texts: Iterable[str]) -> str:
+    return ", ".join(map(text, texts))
+
+
 def label(value: Label) -> str:
     if isinstance(value, bool):
         return f"(1 = {value:d})"  # SQLite would take TRUE for a column of that name
@@ -79,16 +84,20 @@ def as_text(feature: Feature) -> str:
 
 def reading(feature: Feature, markers: Markers) -> str:
     """A number, boolean or date column as a number, and NULL where it is missing."""
-    written, gaps = f"TRIM({as_text(feature)})", ["", "NaN", *markers.texts]
+    written, gaps = f"TRIM({as_text(feature)})", list(markers.texts)
     marked = markers.values[feature.type]
     for infinity, sign in ((math.inf, ""), (-math.inf, "-")):
         if infinity in marked:  # it has no literal
             gaps += [f"{sign}Inf", f"{sign}Infinity"]
-    is_present = f"{written} NOT IN ({', '.join(map(text, gaps))})"
+    is_present = f"LOWER({written}) NOT IN ({listed(['', *sorted(NO_VALUE)])})"
+    if gaps:
+        is_present += f" AND {written} NOT IN ({listed(gaps)})"
     if feature.type == "number":
         value = f"CASE WHEN {is_present} THEN {double(column(feature))} END"
     else:
-        present = f"CASE WHEN {is_present} THEN {written} END" if markers.texts else written
+        present = (
+            f"CASE WHEN {is_present} THEN {written} END" if gaps or feature.type == "datetime" else written
+        )
         value = (_BOOLEAN if feature.type == "boolean" else _MICROSECONDS).format(text=present)
     if not (literals := ", ".join(number(each) for each in marked if math.isfinite(each))):
         return value

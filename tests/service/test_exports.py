@@ -173,6 +173,38 @@ def test_users_text_stays_text(target, estimator):
     target.check(model, awkward_rows(model, frame, 60))
 
 
+@pytest.mark.parametrize("n_others", [0, 1500])
+def test_a_level_is_found_in_any_case_and_spacing(target, n_others):
+    levels = ["Male", "New York", "U.S.", "Été", "Київ", "Straße", "a", "A", "a+(b)", "x..", "9:30", "0.50"]
+    levels += ["7", "na", *(f"Level {each}" for each in range(n_others))]
+    column = pl.DataFrame({"x": [*levels, None]})
+    model = engine.DecisionTreeRegressor().fit(column, range(len(column))).model_
+    found = ["mALE", " male\t", "MALE.", "new     york", "NEW\xa0YORK\r\n", "u.s", "ÉTÉ", "e\u0301te\u0301"]
+    found += ["КИЇВ", "київ", "STRASSE", " A ", "A+(B)", "X..", "09:30:00", "0.5", " 7.0", "Na"]
+    found += ["LEVEL  1499", "level 511"] * (n_others > 0)
+    lost = ["male..", "ma le", "newyork", "a.", "x.", "x", "07", "Ete", ".", " ", ""]
+    frame = pl.DataFrame({"x": [*found, *lost]})
+    is_missing = np.isnan(encode(frame, model.features).values[:, 0])
+    assert is_missing.tolist() == [False] * len(found) + [True] * len(lost)
+    target.check(model, frame)
+
+
+def test_a_marker_is_not_taken_for_a_level_that_it_resembles(api, target):
+    served = api.train(api.upload("x,y\nna,1\nna,1\nb,2\nNA,3\nNA,3\n", missing="NA"), "y", holdout=None)
+    model, rows = loads(exported(api, served)), pl.DataFrame({"x": ["NA", "na", "Na"]})
+    assert api.predict(served, rows.to_dicts())["predictions"] == [3, 1, 1]
+    assert target.run(WRITERS[target.format](model), rows)[0] == [3, 1, 1]
+
+
+def test_a_large_models_sql_is_written_in_another_process(monkeypatch):
+    model = engine.DecisionTreeClassifier().fit([[0], [1]], ["a", "b"]).model_
+    monkeypatch.setattr(exporting, "_NODES_WORTH_A_PROCESS", 1)
+    monkeypatch.delattr(exporting, "to_sql")
+    assert exporting._to_sql(model) == to_sql(model).encode()
+    with pytest.raises(InputError, match="NUL"):
+        exporting._to_sql(replace(model, classes=("a", "b\0")))
+
+
 @pytest.mark.parametrize("labels", [[False, True], [-3, 2**40], [0.1, 2.0]], ids=str)
 def test_labels_keep_their_type(target, labels):
     frame = pl.DataFrame({"true": [1.0, 2.0]})
@@ -193,6 +225,13 @@ def test_sql_reads_columns_as_people_store_them():
     expression = to_sql(engine.DecisionTreeRegressor().fit(frame, range(5)).model_)
     stored = pl.DataFrame({"n": ["2", "10", "", "2", "2"], "c": [1, 1, 1, 3, 1], "b": ["Yes"] * 4 + ["No"]})
     assert in_sqlite(expression, stored, ["TEXT", "REAL", "TEXT"]) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("kind", ["number", "datetime"])
+@pytest.mark.parametrize("target", ["sqlite", "postgres"], indirect=True)
+def test_sql_takes_the_usual_words_for_a_gap(target, kind):
+    gaps = pl.DataFrame({"x": ["NA", " n/a ", "?", "-", "NULL", "#DIV/0!", "\\N", "NaN", ""]})
+    assert target.run(sql_values.reading(Feature("x", kind), Markers()), gaps)[0] == [None] * len(gaps)
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
@@ -240,6 +279,10 @@ def test_an_onnx_file_is_valid_and_takes_an_empty_batch(api, iris_tree):
     onnx.checker.check_model(data, full_check=True)
     empty = pl.DataFrame(schema={feature["name"]: pl.Float64 for feature in iris_tree["features"]})
     assert in_onnx(data, empty)[0] == []
+    levels = pl.DataFrame({"x": ["a", "b"]})
+    data = to_onnx(engine.DecisionTreeClassifier().fit(levels, [0, 1]).model_)
+    onnx.checker.check_model(data, full_check=True)
+    assert in_onnx(data, levels.clear())[0] == []
 
 
 def test_what_a_target_cannot_hold_is_refused(monkeypatch):
