@@ -17,8 +17,8 @@ from engine.export.onnx_graph import Graph
 from engine.export.respellings import respellings
 
 _SPACE = r"[\s\xa0]"
-# RE2 refuses a pattern whose program passes a few megabytes.
-_LONGEST_LEVEL, _PATTERN_LENGTH = 200, 20_000
+_PATTERN_BYTES = 4000  # with more, RE2's automaton runs out of memory, slows down and prints errors
+_LONGEST_LEVEL, _MOST_LEVELS = 100, 1000  # a search takes time in proportion to all the levels' text
 _NOT_FOUND = 0
 
 
@@ -50,9 +50,9 @@ def level_numbers(graph: Graph, feature: Feature, markers: Markers) -> str:
 def _searched(graph: Graph, feature: Feature) -> str | float:
     """The number of the level that the text is another spelling of."""
     patterns = [(code + 1, each) for code in range(len(feature.levels)) if (each := _pattern(feature, code))]
-    lengths = accumulate(len(pattern) for _, pattern in patterns)
+    lengths = accumulate(len(pattern.encode()) for _, pattern in patterns)
     total: str | float = float(_NOT_FOUND)
-    for _, part in groupby(zip(lengths, patterns, strict=True), lambda each: each[0] // _PATTERN_LENGTH):
+    for _, part in groupby(zip(lengths, patterns, strict=True), lambda each: each[0] // _PATTERN_BYTES):
         listed = [each for _, each in part]
         for bit in range(len(feature.levels).bit_length()):
             if either := "|".join(pattern for number, pattern in listed if number >> bit & 1):
@@ -67,7 +67,7 @@ def _pattern(feature: Feature, code: int) -> str:
     """Empty for a level that is found only as it is written."""
     level = feature.levels[code]
     key = level_key(level)
-    if len(level) > _LONGEST_LEVEL:
+    if len(level) > _LONGEST_LEVEL or len(feature.levels) > _MOST_LEVELS:
         return ""
     if not feature.spellings.is_unambiguous(level):
         return f"(?-i:{re.escape(level)})" if level == level.strip() else ""

@@ -26,6 +26,7 @@ MAX_CHARACTERS = 250_000_000
 MAX_COLUMNS = 1600  # PostgreSQL's limit
 _TERMS_A_STEP = 200  # each adds one to the expression's depth, which SQLite limits to 1000
 _LARGE = 500  # nodes, levels and coefficients
+_MANY_LEVELS = 150  # of one feature; each is listed in about three spellings
 # Keeps both databases from merging a step into the next, which would repeat its work for every use.
 _FENCE = "LIMIT 1 OFFSET 0"
 # A score this close to the best has the same exponential, and so the same probability.
@@ -80,7 +81,7 @@ def _outside_jit(expression: str, columns: Columns) -> str:
 
 def _reading(columns: Columns, position: int) -> str:
     feature, reading = columns.features[position], columns.reading(position)
-    return _outside_jit(reading, columns) if len(feature.levels) > _LARGE else reading
+    return _outside_jit(reading, columns) if len(feature.levels) > _MANY_LEVELS else reading
 
 
 def _lone_tree(model: Model, columns: Columns) -> str:

@@ -15,7 +15,7 @@ import psycopg
 import pytest
 
 import engine
-from app.exchange import exporting
+from app.exchange import exporting, sql_file
 from engine.data.cells import Markers
 from engine.data.columns import Feature
 from engine.data.encode import encode
@@ -173,7 +173,7 @@ def test_users_text_stays_text(target, estimator):
     target.check(model, awkward_rows(model, frame, 60))
 
 
-@pytest.mark.parametrize("n_others", [0, 1500])
+@pytest.mark.parametrize("n_others", [0, 600])
 def test_a_level_is_found_in_any_case_and_spacing(target, n_others):
     levels = ["Male", "New York", "U.S.", "Été", "Київ", "Straße", "a", "A", "a+(b)", "x..", "9:30", "0.50"]
     levels += ["7", "na", *(f"Level {each}" for each in range(n_others))]
@@ -181,7 +181,7 @@ def test_a_level_is_found_in_any_case_and_spacing(target, n_others):
     model = engine.DecisionTreeRegressor().fit(column, range(len(column))).model_
     found = ["mALE", " male\t", "MALE.", "new     york", "NEW\xa0YORK\r\n", "u.s", "ÉTÉ", "e\u0301te\u0301"]
     found += ["КИЇВ", "київ", "STRASSE", " A ", "A+(B)", "X..", "09:30:00", "0.5", " 7.0", "Na"]
-    found += ["LEVEL  1499", "level 511"] * (n_others > 0)
+    found += ["LEVEL  599", "level 511"] * (n_others > 0)
     lost = ["male..", "ma le", "newyork", "a.", "x.", "x", "07", "Ete", ".", " ", ""]
     frame = pl.DataFrame({"x": [*found, *lost]})
     is_missing = np.isnan(encode(frame, model.features).values[:, 0])
@@ -198,11 +198,11 @@ def test_a_marker_is_not_taken_for_a_level_that_it_resembles(api, target):
 
 def test_a_large_models_sql_is_written_in_another_process(monkeypatch):
     model = engine.DecisionTreeClassifier().fit([[0], [1]], ["a", "b"]).model_
-    monkeypatch.setattr(exporting, "_NODES_WORTH_A_PROCESS", 1)
-    monkeypatch.delattr(exporting, "to_sql")
-    assert exporting._to_sql(model) == to_sql(model).encode()
+    monkeypatch.setattr(sql_file, "_NODES_WORTH_A_PROCESS", 1)
+    monkeypatch.delattr(sql_file, "to_sql")
+    assert sql_file.sql_file(model) == to_sql(model).encode()
     with pytest.raises(InputError, match="NUL"):
-        exporting._to_sql(replace(model, classes=("a", "b\0")))
+        sql_file.sql_file(replace(model, classes=("a", "b\0")))
 
 
 @pytest.mark.parametrize("labels", [[False, True], [-3, 2**40], [0.1, 2.0]], ids=str)
