@@ -1,6 +1,7 @@
 """Every setting, each read from the environment variable NAMU_<NAME>."""
 
 import re
+from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -65,3 +66,9 @@ class Settings(BaseSettings):
         if key == info.data.get("api_key"):
             raise ValueError("it must differ from NAMU_API_KEY")
         return key
+
+
+@cache
+def process_settings() -> Settings:
+    """Read once, since parsing the environment takes some ten thousand calls."""
+    return Settings()

@@ -8,6 +8,7 @@ from sqlalchemy.orm import configure_mappers
 from app.explanations.inspection import explain_split, tabulate_pruning
 from app.explanations.measuring import average_shap, permute, vary_feature
 from app.jobs.worker import Task, run_tasks
+from app.models.residuals import sample_residuals
 from app.models.training import train
 from app.searches.searching import search
 from app.settings import Settings
@@ -19,6 +20,7 @@ TASKS: dict[str, Task] = {
     "search": search,
     "splits": explain_split,
     "pruning": tabulate_pruning,
+    "residuals": sample_residuals,
     "permutation": permute,
     "shap": average_shap,
     "dependence": vary_feature,

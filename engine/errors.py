@@ -36,7 +36,3 @@ def quoted(value: object) -> str:
 def listed(values: Sequence[object], limit: int = 8) -> str:
     shown = ", ".join(quoted(value) for value in values[:limit])
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
-
-
-def first_few(items: Sequence[object]) -> str:
-    return listed(items, limit=5)

@@ -49,7 +49,7 @@ def store_model(database: Database, settings: Settings, name: str | None, data: 
     model = replace(model, params=recipe.params, metadata=model.metadata | metadata.model_dump(mode="json"))
     blob_id, terms = write_blob(database, dumps(model)), coefficients(model)
     with database.writing() as session:
-        row = queue_model(session, name, Plan(recipe, list(model.features), [_IMPORTED]), "import")
+        row = queue_model(session, name, Plan(recipe, [_IMPORTED]), "import")
         row.job.status, row.job.progress = "ready", 1.0  # before the commit, so no worker sees it queued
         row.blob_id, row.metrics, row.coefficients = blob_id, {}, terms
         promote_if_first(session, row)

@@ -8,9 +8,8 @@ from app.models.schemas import Recipe
 from app.models.training import model_of, training_table
 from app.storage.blobs import read_blob
 from app.storage.database import Database
-from app.tables.wording import listed
 from engine.data.examples import Examples
-from engine.errors import InputError
+from engine.errors import InputError, listed
 from engine.model.format import loads
 from engine.model.model import Model
 from engine.selection.inspection import node_splits, pruning_table

@@ -12,10 +12,9 @@ from app.models.planning import holdout_of
 from app.models.schemas import Recipe
 from app.predictions.cache import ServedModel
 from app.tables import ReadOptions, Table, Upload, read_for_model
-from app.tables.wording import quoted
 from engine.data.encode import encode
 from engine.data.examples import Examples
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, quoted
 from engine.explain.spelling import counted
 from engine.selection.metrics import Scores
 from engine.selection.splitting import holdout_rows

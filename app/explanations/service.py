@@ -20,10 +20,9 @@ from app.storage.queries import find_named
 from app.storage.tables import DatasetRow
 from app.tables import Upload, find_column
 from app.tables.names import fitting_names, suggestion
-from app.tables.wording import listed, quoted
 from engine.arrays import Floats
 from engine.data.cells import fold
-from engine.errors import InputError
+from engine.errors import InputError, listed, quoted
 from engine.explain.decisions import explain_rows
 from engine.explain.importance import impurity_importances
 from engine.explain.nodes import tree_nodes

@@ -4,7 +4,6 @@ A job is claimed by a conditional update, kept by a lease, and finished only by 
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, and_, delete, func, or_, select, update
@@ -12,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError, ServiceError, UnavailableError
 from app.jobs.failures import Failure
-from app.settings import Settings
+from app.settings import process_settings
 from app.storage.clock import Now
 from app.storage.database import Database
 from app.storage.tables import JobRow, new_id
@@ -35,12 +34,6 @@ class Attempt:
 
 class AttemptOverError(Exception):
     """The job was cancelled or passed to another attempt, so this one must publish nothing."""
-
-
-@cache
-def process_settings() -> Settings:
-    """Read once, since parsing the environment takes some ten thousand calls."""
-    return Settings()
 
 
 def enqueue(session: Session, task: str, payload: dict[str, Any]) -> JobRow:

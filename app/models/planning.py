@@ -41,7 +41,6 @@ from engine.selection.thresholds import ThresholdGoal, check_threshold
 @dataclass(frozen=True)
 class Plan:
     recipe: Recipe
-    features: list[Feature]
     notices: list[Notice]
 
 
@@ -95,7 +94,7 @@ def plan_training(
     for params in tried:
         check_size(settings, recipe.algorithm, vars(params), len(classes) if classes else None)
     check_target(tried, _rehearse(recipe, rows))
-    return Plan(recipe, features, rows.notices + notices)
+    return Plan(recipe, rows.notices + notices)
 
 
 def holdout_of(recipe: Recipe) -> Holdout | None:

@@ -17,6 +17,7 @@ from app.models.planning import folds_of, holdout_of, threshold_of
 from app.models.schemas import ModelMetadata, Recipe
 from app.models.service import promote_if_first
 from app.schemas import as_messages
+from app.settings import process_settings
 from app.storage.blobs import writing_with_blob
 from app.storage.database import Database
 from app.storage.tables import ModelRow
@@ -50,7 +51,7 @@ def fit(
     """With `candidates`, the best of them is fitted."""
     recipe = Recipe.model_validate(model_of(database, attempt).recipe)
     examples, metadata, leaks = _prepare(training_table(database, recipe.dataset_id), recipe)
-    with connect(jobs.process_settings().dask_scheduler) as cluster:
+    with connect(process_settings().dask_scheduler) as cluster:
         outcome = run_experiment(
             examples,
             recipe.algorithm,

@@ -11,10 +11,9 @@ from app.predictions.plain import LinedUp
 from app.tables import ReadOptions, Table, Upload, read_for_model
 from app.tables.binding import bind
 from app.tables.json_tables import table_of_arrays, table_of_cells
-from app.tables.wording import listed, quoted
 from engine.arrays import Floats
 from engine.data.encode import encode
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed, quoted
 from engine.explain.spelling import counted
 
 Cells = Sequence[Any] | NDArray[Any]

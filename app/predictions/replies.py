@@ -16,8 +16,7 @@ from app.predictions.cache import ServedModel
 from app.schemas import as_messages
 from app.tables.arrow_batches import STREAM_END
 from app.tables.table import Ids
-from app.tables.wording import quoted
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, quoted
 
 ReplyFormat = Literal["json", "csv", "parquet", "arrow", "arrow_stream"]
 

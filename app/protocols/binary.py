@@ -8,8 +8,7 @@ import numpy as np
 
 from app.predictions.binding import Cells
 from app.protocols.schemas import Datatype
-from app.tables.wording import quoted
-from engine.errors import InputError
+from engine.errors import InputError, quoted
 from engine.explain.spelling import counted
 
 _DTYPES = {

@@ -9,8 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
 from app.tables.limits import check_nesting
-from app.tables.wording import quoted
-from engine.errors import InputError
+from engine.errors import InputError, quoted
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

@@ -21,9 +21,8 @@ from app.protocols.tensors import bind_tensors, is_frame, parse_request
 from app.schemas import as_messages
 from app.storage.database import Database
 from app.storage.tables import JobRow, ModelRow
-from app.tables.wording import listed, quoted
 from engine.data.columns import ColumnType, Label
-from engine.errors import InputError
+from engine.errors import InputError, listed, quoted
 
 _INPUT_TYPES: dict[ColumnType, Datatype] = {
     "number": "FP64",

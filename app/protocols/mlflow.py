@@ -12,8 +12,7 @@ from app.predictions.schemas import PredictOptions
 from app.protocols.bodies import parse_body
 from app.protocols.schemas import DataframeSplit, Invocation
 from app.tables import Upload
-from app.tables.wording import listed, quoted
-from engine.errors import InputError
+from engine.errors import InputError, listed, quoted
 from engine.explain.spelling import counted
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")

@@ -13,8 +13,7 @@ from app.protocols.binary import bad_tensor, unpack
 from app.protocols.bodies import parse_body, parse_json
 from app.protocols.schemas import InferenceRequest, InputTensor
 from app.tables.limits import check_cells, check_columns, check_rows
-from app.tables.wording import listed, quoted
-from engine.errors import InputError
+from engine.errors import InputError, listed, quoted
 from engine.explain.spelling import counted
 
 JSON_LENGTH = "Inference-Header-Content-Length"

@@ -14,9 +14,8 @@ from app.tables.options import ReadOptions
 from app.tables.raw import SHORT_COLUMN, filled
 from app.tables.survey import Survey, lead_of_day, shows_mark
 from app.tables.table import ColumnFormat, DateOrder, DecimalMark
-from app.tables.wording import quoted
 from engine.data.cells import Spellings
-from engine.errors import Notice
+from engine.errors import Notice, quoted
 
 
 @dataclass(frozen=True)

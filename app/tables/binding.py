@@ -18,9 +18,8 @@ from app.tables.raw import RawColumn, RawTable, without
 from app.tables.sources import raw_blocks, read_raw
 from app.tables.survey import Survey
 from app.tables.table import ColumnFormat, Ids, Table, Upload
-from app.tables.wording import quoted
 from engine.data.cells import tidy
-from engine.errors import InputError
+from engine.errors import InputError, quoted
 
 BLOCK_BYTES = 1 << 22
 _COLUMNS_A_BLOCK = 250  # each column of each block has a fixed cost, so wide blocks are larger

@@ -19,9 +19,8 @@ from app.tables.needs import Needs
 from app.tables.parquet_size import measure_parquet
 from app.tables.raw import NOT_NEEDED, Blocks, RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
-from app.tables.wording import quoted
 from engine.data.cells import tidy
-from engine.errors import InputError
+from engine.errors import InputError, quoted
 
 _DAMAGED = (
     pl.exceptions.PolarsError,

@@ -12,9 +12,8 @@ from app.tables.numbers import CURRENCY, Numerals
 from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, unread
 from app.tables.table import DateOrder, DecimalMark
-from app.tables.wording import listed, quoted
 from engine.data.columns import ColumnType
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed, quoted
 
 _NOUNS: dict[ColumnType, str] = {"number": "a number", "datetime": "a date", "boolean": "true or false"}
 

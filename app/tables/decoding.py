@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO
 
-from app.tables.wording import listed
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = ["cp949", "cp1252"]

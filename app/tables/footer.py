@@ -11,9 +11,8 @@ import polars as pl
 from app.tables.numbers import OTHER_MARK, Numerals
 from app.tables.raw import RawColumn
 from app.tables.shape import HEAD_ROWS, Row, Shape, kind_of
-from app.tables.wording import quoted
 from engine.arrays import Floats
-from engine.errors import Notice
+from engine.errors import Notice, quoted
 from engine.explain.spelling import counted
 
 FOOTER_SAMPLE = 2 * HEAD_ROWS

@@ -14,8 +14,7 @@ from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, all_false
 from app.tables.shape import kind_of
 from app.tables.table import TableFormat
-from app.tables.wording import quoted
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, quoted
 from engine.explain.spelling import counted
 
 

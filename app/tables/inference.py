@@ -10,10 +10,9 @@ from app.tables.conversion import Column
 from app.tables.dates import looks_like_date
 from app.tables.numbers import ZERO_PADDED, looks_like_number
 from app.tables.raw import unread
-from app.tables.wording import listed, quoted
 from engine.data.cells import NO_VALUE, fold_level
 from engine.data.columns import ColumnType
-from engine.errors import Notice
+from engine.errors import Notice, listed, quoted
 from engine.explain.spelling import counted
 
 _SAMPLE = 200

@@ -24,9 +24,8 @@ from app.tables.names import unique_names
 from app.tables.needs import Needs
 from app.tables.raw import NOT_NEEDED, RawColumn, RawTable
 from app.tables.table import FileFormat, TableFormat
-from app.tables.wording import listed, quoted
 from engine.data.cells import tidy
-from engine.errors import InputError
+from engine.errors import InputError, listed, quoted
 from engine.explain.spelling import counted
 
 _FORMS = 'Send {"rows": [{...}]}, [{...}], {"columns": [...], "data": [[...]]} or one object a line.'

@@ -10,9 +10,8 @@ from app.tables.needs import Needs
 from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
 from app.tables.shape import Row, Shape, kind_of
-from app.tables.wording import listed, quoted
 from engine.data.cells import NO_VALUE, fold
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed, quoted
 from engine.explain.spelling import counted
 
 _TALLEST_HEADER = 4

@@ -1,9 +1,9 @@
 """How large a table may be. Each check comes before the memory is spent."""
 
-from functools import cache, reduce
+from functools import reduce
 from operator import iadd
 
-from app.settings import Settings
+from app.settings import process_settings
 from engine.errors import InputError
 
 BYTES_A_CELL = 8
@@ -11,31 +11,26 @@ _MOST_GROWTH = 64
 _FREE_SHARE = 128  # a table under this share of the unpacked limit may grow by any factor
 
 
-@cache
-def limits() -> Settings:
-    return Settings()
-
-
 def check_unpacked(n_bytes: int) -> None:
-    if n_bytes > (most := limits().max_unpacked_mb) * 2**20:
+    if n_bytes > (most := process_settings().max_unpacked_mb) * 2**20:
         raise _refusal("unpacked", f"Unpacked, the data takes more than {most:,} MB.", "UNPACKED_MB")
 
 
 def check_growth(n_bytes: int, n_content: int, cause: str) -> None:
     """For what a file states once or leaves out, and memory holds for every cell."""
-    if n_bytes > max(_MOST_GROWTH * n_content, limits().max_unpacked_mb * 2**20 // _FREE_SHARE):
+    if n_bytes > max(_MOST_GROWTH * n_content, process_settings().max_unpacked_mb * 2**20 // _FREE_SHARE):
         problem = f"The table would take {n_bytes / 2**20:,.0f} MB, far more than the file holds: {cause}."
         raise _refusal("unpacked", problem, "UNPACKED_MB")
     check_unpacked(n_bytes)
 
 
 def check_rows(n_rows: int) -> None:
-    if n_rows > (most := limits().max_rows):
+    if n_rows > (most := process_settings().max_rows):
         raise _refusal("rows", f"The table has more than {most:,} rows.", "ROWS")
 
 
 def check_columns(n_columns: int) -> None:
-    if n_columns > (most := limits().max_columns):
+    if n_columns > (most := process_settings().max_columns):
         raise _refusal("columns", f"The table has more than {most:,} columns.", "COLUMNS")
 
 
@@ -51,11 +46,13 @@ def check_left_out(n_cells: int, n_given: int) -> None:
 
 def most_rows(n_columns: int) -> int:
     """The most that pass `check_rows` and `check_cells`."""
-    return min(limits().max_rows, limits().max_unpacked_mb * 2**20 // (n_columns * BYTES_A_CELL))
+    return min(
+        process_settings().max_rows, process_settings().max_unpacked_mb * 2**20 // (n_columns * BYTES_A_CELL)
+    )
 
 
 def check_depth(depth: int) -> None:
-    if depth > (most := limits().max_json_depth):
+    if depth > (most := process_settings().max_json_depth):
         raise _refusal("nesting", f"The JSON is nested more than {most:,} levels deep.", "JSON_DEPTH")
 
 

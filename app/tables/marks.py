@@ -14,8 +14,7 @@ from app.tables.conversion import Column
 from app.tables.needs import Needs
 from app.tables.numbers import OTHER_MARK
 from app.tables.table import DecimalMark
-from app.tables.wording import quoted
-from engine.errors import InputError
+from engine.errors import InputError, quoted
 
 # The decimal mark, by the sign that a doubtful cell holds. A sign is absent if such a cell is refused.
 Marks = dict[DecimalMark, DecimalMark]

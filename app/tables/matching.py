@@ -6,9 +6,8 @@ from app.tables.names import find_column, fitting_names, suggestion
 from app.tables.needs import Needs
 from app.tables.options import ReadOptions
 from app.tables.raw import RawTable
-from app.tables.wording import listed
 from engine.data.cells import tidy
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed
 from engine.explain.spelling import counted
 
 

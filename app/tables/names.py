@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from app.tables.wording import listed, quoted
 from engine.data.cells import fold
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed, quoted
 
 T = TypeVar("T")
 

@@ -16,10 +16,9 @@ from app.tables.options import ReadOptions
 from app.tables.raw import RawTable, are_within
 from app.tables.sources import read_raw
 from app.tables.table import ColumnFormat, DateOrder, DecimalMark, Table, Upload
-from app.tables.wording import listed, quoted
 from engine.data.cells import tidy
 from engine.data.columns import ColumnType
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed, quoted
 
 T = TypeVar("T")
 _LARGEST_EXACT = 2**53  # of the whole numbers in a float64

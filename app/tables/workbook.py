@@ -15,10 +15,9 @@ from app.tables.options import ReadOptions
 from app.tables.raw import RawColumn, RawTable, filled, without
 from app.tables.shape import HEAD_ROWS, Row
 from app.tables.table import TableFormat
-from app.tables.wording import listed, quoted
 from app.tables.workbook_scan import DAMAGED, scan_workbook
 from engine.data.cells import fold
-from engine.errors import InputError, Notice
+from engine.errors import InputError, Notice, listed, quoted
 from engine.explain.spelling import counted
 
 if TYPE_CHECKING:

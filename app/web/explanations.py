@@ -64,6 +64,14 @@ async def pruning_part(request: Request, service: Service, ref: ModelRef) -> Res
     return await render_aside(request, "parts/pruning", found=found)
 
 
+@router.get("/residuals")
+async def residuals_part(request: Request, service: Service, ref: ModelRef) -> Response:
+    model = await run_in_threadpool(get_model, service.database, ref)
+    question = explanations.Question("residuals", model.id, None, {})
+    found = await explanations.ask_worker(service.database, service.runner, question, WAIT_SECONDS)
+    return await render_aside(request, "parts/residuals", model=model, residuals=found)
+
+
 @router.get("/coefficients")
 def coefficients_part(request: Request, service: Service, ref: ModelRef, index: Index = 0) -> Response:
     model = get_model(service.database, ref)

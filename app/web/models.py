@@ -12,7 +12,6 @@ from app.http.dependencies import ModelRef, Service
 from app.models import routes as api
 from app.models import service as models
 from app.models.references import PRODUCTION
-from app.models.residuals import residuals
 from app.models.schemas import ModelReply
 from app.schemas import Key
 from app.storage.tables import DatasetRow
@@ -45,13 +44,6 @@ def model_page(request: Request, service: Service, ref: ModelRef) -> Response:
         metric_names=METRICS[model.task],
         **_trees(service, model),
     )
-
-
-@router.get("/models/{ref}/residuals")
-def residuals_part(request: Request, service: Service, ref: ModelRef) -> Response:
-    model = models.get_model(service.database, ref)
-    found = residuals(service.database, model, service.cache.get(model.id).predictor)
-    return render(request, "parts/residuals", model=model, residuals=found)
 
 
 @router.get("/versions")

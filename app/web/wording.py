@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from app.tables.wording import quoted
+from engine.errors import quoted
 from engine.explain.spelling import counted
 
 ALGORITHMS = {

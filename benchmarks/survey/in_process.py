@@ -40,8 +40,8 @@ from benchmarks.timing import duration, peak_growth, race, ratio
 from engine.data.examples import Examples
 from engine.explain.permutation import permutation_losses
 from engine.explain.wording import Wording
-from engine.export.dot import tree_dot
 from engine.export.onnx import to_onnx
+from engine.export.svg import tree_svg
 from engine.model.format import dumps, loads
 from engine.predict import Predictor
 from engine.selection.metrics import check_scoring
@@ -171,10 +171,10 @@ class Bench:
         }
 
     def draw(self) -> Contenders:
-        """The top five levels as SVG, through the same Graphviz."""
+        """The top five levels as SVG. scikit-learn's goes through Graphviz."""
         ours, theirs = self._fitted_forests
         return {
-            "namu": lambda: draw_graph("svg", tree_dot(Wording(ours.model_), 0, 4)),
+            "namu": lambda: tree_svg(Wording(ours.model_), 0, 4),
             "sklearn": lambda: draw_graph("svg", tree.export_graphviz(theirs[0], max_depth=4, filled=True)),
         }
 

@@ -9,7 +9,7 @@ from engine.arrays import Floats
 from engine.data.cells import Markers, level_text, read_text, tidy
 from engine.data.columns import ColumnType, Feature
 from engine.data.frames import Column, as_matrix, column_names, read_columns
-from engine.errors import InputError, Notice, first_few
+from engine.errors import InputError, Notice, listed
 
 _NO_MARKERS = Markers()
 
@@ -150,6 +150,6 @@ def _finite(values: Floats, features: Sequence[Feature]) -> Floats:
 
 
 def _unseen_notice(feature: Feature, levels: list[str]) -> Notice:
-    named = first_few(sorted(levels))
+    named = listed(sorted(levels))
     message = f"Column {feature.name!r} holds {named}, not seen in training and so taken as missing."
     return Notice("unseen_level", message)

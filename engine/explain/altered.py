@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, Mask, for_kernel, offsets_of
 from engine.explain.flat import flat_outputs, flat_splits
 from engine.kernel import inlined, int64, kernel, uint64
+from engine.model.levels import child_of_level
 from engine.model.model import Model
 from engine.predict import Predictor
 from engine.predict.sums import empty_sums, n_scores
@@ -201,9 +202,5 @@ def _child(splits: Any, node: int, value: float) -> Any:
     position = missing_child[node] if value != value else value > threshold[node]
     if len(codes) and offsets[node] < offsets[uint64(node) + uint64(1)]:
         first, size = offsets[node], offsets[uint64(node) + uint64(1)] - offsets[node]
-        while size > 1:
-            half = size >> 1
-            first += half * (codes[first + half] <= value)
-            size -= half
-        position = children[first] if codes[first] == value else missing_child[node]
+        position = child_of_level(codes, children, first, size, value, missing_child[node])
     return uint64(first_child[node] + position)

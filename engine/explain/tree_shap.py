@@ -20,6 +20,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, offsets_of
 from engine.explain.flat import flat_outputs, flat_splits
 from engine.kernel import inlined, int64, kernel, uint64
+from engine.model.levels import child_of_level
 from engine.model.trees import Averages, Trees
 
 # Where a row stands with an edge's feature. Floats, so that they fill a vector as the products do.
@@ -224,9 +225,4 @@ def _route(splits: Any, node: int, values: Floats, goes_to: Floats, n_rows: int)
             goes_to[row] = missing if values[row] != values[row] else values[row] > threshold
         return
     for row in range(n_rows):
-        first, size = start, stop - start
-        while size > 1:
-            half = size >> 1
-            first += half * (codes[first + half] <= values[row])
-            size -= half
-        goes_to[row] = children[first] if codes[first] == values[row] else missing
+        goes_to[row] = child_of_level(codes, children, start, stop - start, values[row], missing)

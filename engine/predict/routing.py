@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints, Records
 from engine.kernel import allocating_kernel, inlined, int64, uint32, uint64
+from engine.model.levels import child_of_level
 from engine.model.trees import Trees
 from engine.predict.packing import (
     BY_LIST,
@@ -227,11 +228,7 @@ def _step(
 def _listed_child(lists: Any, node: int, span: Any, code: float) -> Any:
     _, missing_child, codes, children = lists
     first, size = int64(span >> uint64(32)), int64(uint32(span))
-    while size > 1:
-        half = size >> 1
-        first += half * (codes[first + half] <= code)
-        size -= half
-    return children[first] if codes[first] == code else missing_child[node]
+    return child_of_level(codes, children, first, size, code, missing_child[node])
 
 
 @inlined

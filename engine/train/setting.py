@@ -9,7 +9,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, Records, stable_order
 from engine.data.examples import Examples
 from engine.errors import InputError
-from engine.param_rules import class_weights, monotonic_directions
+from engine.param_rules import check_counts, class_weights, monotonic_directions
 from engine.params import MANY_LEVELS, AnyTreeParams, ForestParams, Params
 from engine.train import records
 from engine.train.criteria import Criterion, criterion_for
@@ -190,9 +190,3 @@ def _bootstrap_size(params: AnyTreeParams, n_rows: int) -> int | None:
     if isinstance(params.max_samples, float):
         return max(1, int(params.max_samples * n_rows))
     return params.max_samples or n_rows
-
-
-def check_counts(target: Floats) -> None:
-    if target.min() < 0 or not target.any():
-        message = "'poisson' needs targets of 0 or more, not all 0. Use squared_error."
-        raise InputError("invalid_target", message)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from app.tables.limits import limits
+from app.settings import process_settings
 from engine.errors import InputError
 from tests.tables.helpers import read, refusal, send, workbook, written
 
@@ -22,10 +22,10 @@ MB = 2**20
 def limit(monkeypatch):
     def set_limit(name, value):
         monkeypatch.setenv(f"NAMU_MAX_{name}", str(value))
-        limits.cache_clear()
+        process_settings.cache_clear()
 
     yield set_limit
-    limits.cache_clear()
+    process_settings.cache_clear()
 
 
 def code_of_refusal(content, **options):

@@ -8,6 +8,7 @@ from engine.arrays import Floats, Ints, for_kernel, stable_order
 from engine.data.examples import Examples
 from engine.model.model import Boosting
 from engine.model.trees import Trees, joined
+from engine.param_rules import check_counts
 from engine.params import BoostingParams
 from engine.predict.routing import Router
 from engine.train.assemble import assemble
@@ -16,7 +17,7 @@ from engine.train.boost.losses import Loss, loss_of
 from engine.train.boost.setting import BoostSetting
 from engine.train.grow import Progress
 from engine.train.ranking import Ranked
-from engine.train.setting import check_counts, row_count, weighted_rows
+from engine.train.setting import row_count, weighted_rows
 from engine.train.workspace import borrow_workspace
 
 _ROWS_FOR_EARLY_STOPPING = 10_000
