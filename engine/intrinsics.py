@@ -12,6 +12,8 @@ intrinsic: Callable[[Any], Any] = _intrinsic
 _YIELD = "SwitchToThread" if os.name == "nt" else "sched_yield"
 
 _I32 = ir.IntType(32)
+LANES = 16
+_LANES = ir.VectorType(_I32, LANES)
 _PAIR = ir.VectorType(ir.IntType(64), 2)
 
 
@@ -90,3 +92,29 @@ def add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
         builder.store(builder.add(builder.load(address, align=8), pair), address, align=8)
 
     return types.void(array, types.uint64, types.int64, types.int64), emit
+
+
+@intrinsic
+def copy_record(_: Any, source: Any, target: Any) -> Any:
+    """With one load and one store. Numba would go byte by byte."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        whole = ir.VectorType(ir.IntType(64), source.size // 8).as_pointer()
+        origin, destination = (builder.bitcast(each, whole) for each in arguments)
+        builder.store(builder.load(origin, align=8), destination, align=8)
+
+    return types.void(source, target), emit
+
+
+@intrinsic
+def count_below(_: Any, array: Any, index: Any, limit: Any) -> Any:
+    """How many of `LANES` 32-bit integers, from that index, are less than `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), _LANES.as_pointer())
+        limits = builder.insert_element(_LANES(None), arguments[2], _I32(0))
+        limits = builder.shuffle_vector(limits, limits, _LANES(None))
+        below = builder.icmp_unsigned("<", builder.load(address, align=4), limits)
+        return builder.zext(builder.ctpop(builder.bitcast(below, ir.IntType(LANES))), ir.IntType(64))
+
+    return types.uint64(array, types.uint64, types.uint32), emit

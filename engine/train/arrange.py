@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Records
+from engine.intrinsics import copy_record
 from engine.kernel import inlined, int64, kernel, uint64
 from engine.params import MANY_LEVELS
 from engine.train.records import MEDIANS, TWO_CLASSES
@@ -146,15 +147,8 @@ def _set(run: Records, line: Records, start: int, stop: int, handicap: float) ->
 def _copy(entries: Records, start: int, stop: int, end: int) -> int:
     source, target = entries[start:stop], entries[end:]
     for position in range(len(source)):
-        _copy_entry(source[position], target[position])
+        copy_record(source[position], target[position])
     return end + len(source)
-
-
-@inlined
-def _copy_entry(source: Records, target: Records) -> None:
-    """Numba would copy a whole record byte by byte."""
-    target.rank, target.count = source.rank, source.count
-    target.weight, target.tallied = source.weight, source.tallied
 
 
 @inlined
@@ -168,7 +162,7 @@ def _merge_alike(entries: Records, start: int, stop: int) -> int:
             kept.weight += entry.weight
         else:
             last += 1
-            _copy_entry(entry, entries[last])
+            copy_record(entry, entries[last])
     return last + 1
 
 

@@ -38,7 +38,7 @@ def count(
     by_class, n_classes = rule.tally >= TWO_CLASSES, int64(node.n_classes)
     n_cells = (most - least + 1) * n_classes
     # Neighbouring rows often share a cell. Separate copies spare each from waiting on the one before.
-    copies = _COPIES if n_cells * _COPIES * 4 <= min(len(rows), MAX_CELLS) else 1
+    copies = _COPIES if n_cells * _COPIES * 2 <= min(len(rows), MAX_CELLS) else 1
     layout = (least, n_classes, n_cells, copies - 1)
     if by_class and not counted:  # the commonest case gets a loop with nothing else in it
         _add_to_cells(ranks, by_row, rows, layout, cells, False, False)

@@ -1,6 +1,7 @@
 """The state of a growth: its samples, and the nodes that are next to split."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,17 @@ class Layer:
     bounds: Floats | None = None  # (2, nodes): what monotonic constraints allow each node's value to be
     standing: Floats | None = None  # (2, nodes): each node's cost, and the least gain on the way to it
 
-    def part(self, start: int, stop: int) -> "Layer":
+    def parts(self, n_parts: int, most_samples: float) -> list["Layer"]:
+        """About that many, largest first; or none, if one would hold more open samples than allowed."""
+        nodes = self.nodes
+        sizes = (nodes["stop"] - nodes["start"]) * nodes["open"]
+        part_of_node = (sizes.cumsum() - sizes / 2) * (n_parts / self.open_samples) // 1
+        edges = [0, *((part_of_node[1:] != part_of_node[:-1]).nonzero()[0] + 1).tolist(), len(nodes)]
+        if np.add.reduceat(sizes, edges[:-1]).max() > most_samples:
+            return []
+        return sorted((self._part(*span) for span in pairwise(edges)), key=lambda part: -part.open_samples)
+
+    def _part(self, start: int, stop: int) -> "Layer":
         nodes, n_classes = self.nodes[start:stop], self.nodes["n_classes"]
         counts = self.counts[n_classes[:start].sum() : n_classes[:stop].sum()]
         bounds, standing = (

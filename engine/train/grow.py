@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ _CELLS_WORTH_A_THREAD = 60_000
 # Each part of a layer that grows apart repeats the fixed cost of every step below it.
 _CELLS_WORTH_A_PART = 250_000
 _PARTS_A_THREAD = 4
+_CELLS_IN_CACHE = 400_000
 _UNWEIGHTED = np.empty(0)
 
 
@@ -78,7 +79,17 @@ class _Growth:
         samples, nodes = np.empty(sum(sizes), SAMPLE), np.zeros(len(roots), NODE)
         for tree, (root, start) in enumerate(zip(roots, accumulate(sizes, initial=0), strict=False)):
             weights = _UNWEIGHTED if root.weights is None else root.weights
-            plant(nodes, tree, np.uint64(root.seed), samples, start, root.rows, weights, examples.target)
+            plant(
+                nodes,
+                tree,
+                np.uint64(root.seed),
+                samples,
+                start,
+                root.rows,
+                weights,
+                examples.target,
+                self.n_classes > 0,
+            )
         self.batch = Batch(
             setting,
             samples,
@@ -87,7 +98,9 @@ class _Growth:
             np.arange(len(examples.features)) if pool is None else pool,
             max(*sizes, self.n_codes),
         )
-        self.top = self._summarised(nodes, 0, len(samples))
+        counts = self._room_for_counts(len(nodes), len(samples))
+        n_counts, n_open, open_samples = summarise(setting.rules, nodes, 0, samples, counts)
+        self.top = Layer(0, nodes, counts[:n_counts], n_open, open_samples)
         if setting.directions is not None:
             self.top.bounds = np.array([root.bounds for root in roots]).T
         self.limits = GainLimits.if_any(setting, self.top)
@@ -103,7 +116,8 @@ class _Growth:
         with borrow_workspace(batch.room) as space:
             run_with_workspaces(self._presort, spans(len(batch.keys), threads), space, threads)
             while threads > 1 and layer.open_samples * setting.n_drawn > _CELLS_WORTH_A_THREAD:
-                if setting.params.max_leaf_nodes is None and (parts := _even_parts(layer, n_parts, threads)):
+                even_enough = layer.open_samples * min(2 / n_parts, 1.15 / threads)
+                if setting.params.max_leaf_nodes is None and (parts := layer.parts(n_parts, even_enough)):
                     break
                 layer = self._step(layer, np.tile(batch.pool, 2), space, threads)
         room = batch.room
@@ -115,10 +129,18 @@ class _Growth:
         return self.pieces
 
     def _grow_apart(self, layer: Layer, space: Workspace) -> None:
-        pool = np.concatenate([self.batch.pool] * 2)
-        while layer.n_open:
-            layer = self._step(layer, pool, space, 1)
-        self._keep(layer, NO_SPLITS.levels)
+        """A large layer is halved, and each half grown to its end while its samples stay in the cache."""
+        setting, pool = self.batch.setting, np.concatenate([self.batch.pool] * 2)
+        most = _CELLS_IN_CACHE // setting.n_drawn if setting.params.max_leaf_nodes is None else np.inf
+        waiting = [layer]
+        while waiting:
+            layer = waiting.pop()
+            if not layer.n_open:
+                self._keep(layer, NO_SPLITS.levels)
+            elif layer.open_samples > most and (halves := layer.parts(2, layer.open_samples - most / 4)):
+                waiting += halves
+            else:
+                waiting.append(self._step(layer, pool, space, 1))
 
     def _step(self, layer: Layer, pool: Ints, space: Workspace, threads: int) -> Layer:
         checkpoint()
@@ -127,7 +149,9 @@ class _Growth:
         splits, levels = best_splits(batch, layer, pool, space, threads)
         self._keep(layer, levels)
         children = np.zeros(splits["n_children"].sum() if setting.multiway else 2 * len(splits), NODE)
-        partition(
+        counts, depth = self._room_for_counts(len(children), layer.open_samples), layer.depth + 1
+        n_counts, n_open, open_samples = partition(
+            setting.rules,
             setting.features,
             layer.nodes,
             splits,
@@ -137,9 +161,11 @@ class _Growth:
             batch.samples,
             batch.moves,
             space.for_partition,
+            depth,
             children,
+            counts,
         )
-        below = self._summarised(children, layer.depth + 1, layer.open_samples)
+        below = Layer(depth, children, counts[:n_counts], n_open, open_samples)
         if setting.directions is not None:
             below.bounds = monotonic.bound_children(layer, splits, setting.directions, children)
         if self.limits and len(splits):
@@ -155,12 +181,8 @@ class _Growth:
             self.progress(self.settled / len(batch.samples))
         return below
 
-    def _summarised(self, nodes: Records, depth: int, most_samples: int) -> Layer:
-        counts = np.empty(min(len(nodes) * self.n_classes, most_samples), CLASS_COUNT)
-        n_counts, n_open, open_samples = summarise(
-            self.batch.setting.rules, nodes, depth, self.batch.samples, counts
-        )
-        return Layer(depth, nodes, counts[:n_counts], n_open, open_samples)
+    def _room_for_counts(self, n_nodes: int, n_samples: int) -> Records:
+        return np.empty(min(n_nodes * self.n_classes, n_samples), CLASS_COUNT)
 
     def _keep(self, layer: Layer, levels: Records) -> None:
         if len(layer.nodes):
@@ -181,14 +203,3 @@ class _Growth:
 
     def _move_keys(self, children: Records, span: slice, space: Workspace) -> None:
         partition_keys(children, self.batch.moves, self.batch.keys[span], space.spare_keys)
-
-
-def _even_parts(layer: Layer, n_parts: int, threads: int) -> list[Layer]:
-    """The layer in about `n_parts`, largest first, or none if they would keep the threads unevenly busy."""
-    nodes = layer.nodes
-    sizes = (nodes["stop"] - nodes["start"]) * nodes["open"]
-    part_of_node = (sizes.cumsum() - sizes / 2) * (n_parts / layer.open_samples) // 1
-    edges = [0, *((part_of_node[1:] != part_of_node[:-1]).nonzero()[0] + 1).tolist(), len(nodes)]
-    if np.add.reduceat(sizes, edges[:-1]).max() > layer.open_samples * min(2 / n_parts, 1.15 / threads):
-        return []
-    return sorted((layer.part(*span) for span in pairwise(edges)), key=lambda part: -part.open_samples)

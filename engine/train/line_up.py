@@ -52,7 +52,8 @@ def line_up(
         distinct = values[feature.first_value :]
         if feature.presorted >= 0:
             own_keys = keys[feature.presorted, node.start : node.stop]
-            n_apart = _first_missing(own_keys, feature.missing_rank) if pools_missing else len(rows)
+            gaps = pools_missing and own_keys[-1] >> 32 == feature.missing_rank
+            n_apart = _first_missing(own_keys, feature.missing_rank) if gaps else len(rows)
             written = _read_out(own_keys[:n_apart], rows, out)
             written += _pool(rule, node, feature.missing_rank, own_keys[n_apart:], rows, out[written:])
         elif worth_counting(rule, node, (feature.missing_rank + 1) * (_RANDOM_HANDICAP if at_random else 1)):
@@ -100,10 +101,11 @@ def presort(nodes: Records, samples: Records, ranks: Ints, chosen: Ints, keys: I
 
 @inlined
 def _gather(ranks: Ints, rows: Records, gathered: Ints) -> tuple[Any, Any]:
+    for position in range(len(rows)):
+        gathered[position] = ranks[rows[position].row]
     least, most = uint32(2**32 - 1), uint32(0)
     for position in range(len(rows)):
-        gathered[position] = rank = ranks[rows[position].row]
-        least, most = min(least, rank), max(most, rank)
+        least, most = min(least, gathered[position]), max(most, gathered[position])
     return int64(least), int64(most)
 
 

@@ -3,14 +3,17 @@
 from typing import Any
 
 from engine.arrays import Ints, Records
+from engine.intrinsics import copy_record
 from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.train.records import TIE
+from engine.train.summary import Totals, summarise
 
 _PLACE = 2**32 - 1
 
 
 @kernel
 def partition(
+    rules: Records,
     features: Records,
     nodes: Records,
     splits: Records,
@@ -20,14 +23,16 @@ def partition(
     samples: Records,
     moves: Ints,
     scratch: Any,
+    depth: int,
     children: Records,
-) -> None:
-    """Records each split in its node, and starts its `children`.
+    counts: Records,
+) -> Totals:
+    """Records each split in its node, and makes its `children`, at that depth, while they are in the cache.
 
-    For a split in two, `moves` gets `place in its child << 1 | child` for each sample, by old position.
+    With `keys`, `moves` gets `place in its child << 1 | child` for each sample, by old position.
     """
-    _, _, sizes, weights = scratch
-    n_children = 0
+    _, _, sizes = scratch
+    n_children = n_counts = n_open = open_samples = 0
     for index in range(len(splits)):
         split = splits[index]
         node, feature = nodes[split.node], features[split.feature]
@@ -44,55 +49,65 @@ def partition(
         if split.n_levels:
             listed = levels[split.first_level : split.first_level + split.n_levels]
             _move_by_level(split, listed, rows, own_moves, scratch)
+        elif len(keys):
+            _move_by_rank(split, node, feature.missing_rank, rows, own_moves, scratch, True)
         else:
-            _move_by_rank(split, node, feature.missing_rank, rows, own_moves, scratch)
+            _move_by_rank(split, node, feature.missing_rank, rows, own_moves, scratch, False)
 
-        start, heaviest = int64(node.start), 0
-        for child in range(split.n_children):
-            new = children[n_children + child]
+        own, start = children[n_children : n_children + split.n_children], int64(node.start)
+        for child in range(len(own)):
+            new = own[child]
             new.start, new.stop = start, start + sizes[child]
             new.tree, new.seed, new.constant = node.tree, node.seed + uint64(child), node.constant
             start += sizes[child]
-            heaviest = child if weights[child] > weights[heaviest] * (1 + TIE) else heaviest
-        n_children += split.n_children
+        counted, opened, held = summarise(rules, own, depth, samples, counts[n_counts:])
+        n_children, n_counts = n_children + len(own), n_counts + counted
+        n_open, open_samples = n_open + opened, open_samples + held
+
+        heaviest = 0
+        for child in range(1, len(own)):
+            heaviest = child if own[child].weight > own[heaviest].weight * (1 + TIE) else heaviest
         node.feature, node.threshold, node.n_levels = split.feature, split.threshold, split.n_levels
         node.n_children, node.first_level = split.n_children, split.first_level
         node.missing_child = heaviest if split.missing_child < 0 else split.missing_child
+    return n_counts, n_open, open_samples
 
 
 @inlined
 def _move_by_rank(
-    split: Records, node: Records, missing_rank: int, rows: Records, moves: Ints, scratch: Any
+    split: Records, node: Records, missing_rank: int, rows: Records, moves: Ints, scratch: Any, noting: bool
 ) -> None:
     """Also finds a row with the value on either side of the cut, to place the threshold between."""
-    spare, _, sizes, weights = scratch
-    last_rank, next_rank = int64(split.last_rank), int64(split.next_rank)
-    goes_first = missing_rank if split.missing_child == 0 else -1
+    spare, _, sizes = scratch
+    last_rank, next_rank = uint64(split.last_rank), uint64(split.next_rank)
+    # Counted from just past the cut, the first side's ranks wrap round to be the largest.
+    past_cut = last_rank + uint64(1)
+    n_second_ranks = uint64(missing_rank + (split.missing_child != 0)) - past_cut
     row_below = row_above = uint32(0)
     n_second = uint64(0)
     for position in range(uint64(len(rows))):
-        rank, sample = int64(moves[position]), rows[position]
-        row, weight, target = sample.row, sample.weight, sample.target
+        rank, sample = uint64(moves[position]), rows[position]
+        row = sample.row
+        # Written to both sides and kept by one: there is no branch to guess.
+        copy_record(sample, spare[n_second])
+        copy_record(sample, rows[position - n_second])
         row_below = row if rank == last_rank else row_below
         row_above = row if rank == next_rank else row_above
-        # Written to both sides and kept by one: there is no branch to guess.
-        first, second = rows[position - n_second], spare[n_second]
-        first.row, first.weight, first.target = row, weight, target
-        second.row, second.weight, second.target = row, weight, target
-        goes_second = (rank > last_rank) & (rank != goes_first)
-        place = n_second if goes_second else position - n_second
-        moves[position] = place << uint64(1) | uint64(goes_second)
+        goes_second = rank - past_cut < n_second_ranks
+        if noting:
+            moves[position] = (n_second if goes_second else position - n_second) << uint64(1) | uint64(
+                goes_second
+            )
         n_second += uint64(goes_second)
     node.row_below, node.row_above = row_below, row_above
     sizes[0], sizes[1] = len(rows) - int64(n_second), n_second
-    weights[1] = _copy_back(spare[: sizes[1]], rows[sizes[0] :])
-    weights[0] = node.weight - weights[1]
+    _copy_back(spare[: sizes[1]], rows[sizes[0] :])
 
 
 @inlined
 def _move_by_level(split: Records, listed: Records, rows: Records, moves: Ints, scratch: Any) -> None:
     """`child_of_level` counts from 1, and is all 0 before and after, so unused levels cost nothing."""
-    spare, child_of_level, sizes, weights = scratch
+    spare, child_of_level, sizes = scratch
     for index in range(len(listed)):
         child_of_level[listed[index].code] = listed[index].child + 1
     sizes[: split.n_children] = 0
@@ -112,26 +127,15 @@ def _move_by_level(split: Records, listed: Records, rows: Records, moves: Ints, 
         child = moves[position]
         place = ends[child]
         ends[child] = place + 1
-        _copy(rows[position], spare[uint64(place)])
+        copy_record(rows[position], spare[uint64(place)])
         moves[position] = (place - child * n_first) * 2 + child
-    for child in range(split.n_children):
-        start = ends[child] - sizes[child]
-        weights[child] = _copy_back(spare[start : ends[child]], rows[start:])
+    _copy_back(spare[: len(rows)], rows)
 
 
 @inlined
-def _copy(source: Records, target: Records) -> None:
-    """Numba would copy a whole record byte by byte. The fields left out are `summary`'s to set."""
-    target.row, target.weight, target.target = source.row, source.weight, source.target
-
-
-@inlined
-def _copy_back(source: Records, target: Records) -> float:
-    weight = 0.0
+def _copy_back(source: Records, target: Records) -> None:
     for position in range(len(source)):
-        _copy(source[position], target[position])
-        weight += source[position].weight
-    return weight
+        copy_record(source[position], target[position])
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Sorts a node's ranks into keys. A key is `rank << 32 | the sample's place in its node`."""
 
 from engine.arrays import Ints
+from engine.intrinsics import LANES, count_below
 from engine.kernel import inlined, int64, kernel, uint32, uint64
 
 ONE_PASS_BITS = 17
@@ -14,12 +15,10 @@ def sort_keys(ranks: Ints, least: int, most: int, keys: Ints, spare: Ints, bucke
     size = len(ranks)
     if size > SHORT or most - least >= 2**25:
         _radix_sort(ranks, least, most, keys, spare, buckets)
-    elif size <= 8:
-        _place_by_comparing(ranks, least, keys, buckets, 8)
-    elif size <= 16:
-        _place_by_comparing(ranks, least, keys, buckets, 16)
-    elif size <= 32:
-        _place_by_comparing(ranks, least, keys, buckets, 32)
+    elif size <= LANES:
+        _place_by_comparing(ranks, least, keys, buckets, LANES)
+    elif size <= 2 * LANES:
+        _place_by_comparing(ranks, least, keys, buckets, 2 * LANES)
     else:
         _place_by_comparing(ranks, least, keys, buckets, SHORT)
 
@@ -32,9 +31,9 @@ def _place_by_comparing(ranks: Ints, least: int, keys: Ints, tagged: Ints, width
     for position in range(len(ranks)):
         tagged[position] = (ranks[position] - least) * SHORT + position
     for position in range(len(ranks)):
-        own, smaller = tagged[position], uint32(0)
-        for other in range(width):
-            smaller = uint32(smaller + uint32(tagged[other] < own))
+        own, smaller = tagged[position], uint64(0)
+        for start in range(0, width, LANES):
+            smaller += count_below(tagged, start, own)
         keys[smaller] = int64(ranks[position]) << 32 | position
 
 

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Ints, Records
-from engine.kernel import inlined, int64, kernel
+from engine.kernel import inlined, int64, kernel, uint64
 from engine.train.records import MEDIANS, POISSON, TIE, TWO_CLASSES
+
+Totals = tuple[int, int, int]  # the class counts written, the open nodes, and the samples in those
 
 
 @kernel
@@ -19,6 +21,7 @@ def plant(
     rows: Ints,
     weights: Floats,
     target: Floats,
+    by_class: bool,
 ) -> None:
     """Makes a tree's root, and its samples from `start`. Empty `weights` are all 1."""
     root = nodes[tree]
@@ -26,14 +29,12 @@ def plant(
     for position, row in enumerate(rows):
         sample = samples[start + position]
         sample.row, sample.target = row, target[row]
+        sample.slot, sample.tallied = (int64(target[row]), target[row]) if by_class else (0, 0.0)
         sample.weight = weights[position] if len(weights) else 1.0
 
 
 @kernel
-def summarise(
-    rules: Records, nodes: Records, depth: int, samples: Records, counts: Records
-) -> tuple[int, int, int]:
-    """Returns how many class `counts` it wrote, how many nodes are open, and how many samples those hold."""
+def summarise(rules: Records, nodes: Records, depth: int, samples: Records, counts: Records) -> Totals:
     rule = rules[0]
     n_counts = n_open = open_samples = 0
     for index in range(len(nodes)):
@@ -61,23 +62,24 @@ def summarise(
 
 @inlined
 def _count_classes(node: Records, rows: Records, counts: Records) -> bool:
-    position = slot = 0
-    weight = spread = 0.0
-    while position < len(rows):
-        code, class_weight = rows[position].target, 0.0
-        while position < len(rows) and rows[position].target == code:
-            sample = rows[position]
-            sample.slot, sample.tallied = slot, slot
-            class_weight += sample.weight
-            position += 1
+    start, slot, size = uint64(0), uint64(0), uint64(len(rows))
+    weight = spread = code = class_weight = 0.0
+    while start < size:
+        old_slot, code, stop, class_weight = rows[start].slot, rows[start].target, start, 0.0
+        while stop < size and rows[stop].slot == old_slot:
+            class_weight += rows[stop].weight
+            stop += uint64(1)
+        if old_slot != slot and (stop < size or slot):  # a node of one class is never tallied
+            for position in range(start, stop):
+                rows[position].slot, rows[position].tallied = slot, int64(slot)
         counts[slot].code, counts[slot].weight = code, class_weight
         spread += class_weight * weight
         weight += class_weight
-        slot += 1
+        start, slot = stop, slot + uint64(1)
     node.n_classes, node.weight, node.spread = slot, weight, spread / weight
-    node.tallied = counts[slot - 1].weight * counts[slot - 1].code  # of two classes, the second's weight
+    node.tallied = class_weight * code  # of two classes, the second's weight
     node.value = node.tallied / weight
-    return slot > 1
+    return bool(slot > 1)
 
 
 @inlined
@@ -101,7 +103,6 @@ def _find_mean(node: Records, rows: Records, poisson: bool) -> bool:
     if poisson:
         for position in range(len(rows)):
             sample = rows[position]
-            sample.slot = 0
             sample.tallied = excess = (
                 max(((sample.target - origin) - offset) / node.value, -1.0) if sample.target else -1.0
             )
@@ -112,7 +113,6 @@ def _find_mean(node: Records, rows: Records, poisson: bool) -> bool:
         shrink = 1 / max(reach, 1e-300)  # so that tiny targets do not vanish when squared
         for position in range(len(rows)):
             sample = rows[position]
-            sample.slot = 0
             sample.tallied = ((sample.target - origin) - offset) * shrink
             tallied += sample.weight * sample.tallied
             spread += sample.weight * sample.tallied**2

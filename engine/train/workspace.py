@@ -37,12 +37,7 @@ class Workspace:
         self.spare_keys, sorted_keys, ranks, _ = spare.view(np.int64).reshape(4, -1)
         buckets, cells = np.empty(2**ONE_PASS_BITS, np.uint32), np.zeros((3, MAX_CELLS + 24))
         self.for_line_up = (ranks.view(np.uint32), sorted_keys, self.spare_keys, buckets, cells)
-        self.for_partition = (
-            spare,
-            np.zeros(size + 1, np.int32),
-            np.empty(2 * size, np.int64),
-            np.empty(size),
-        )
+        self.for_partition = (spare, np.zeros(size + 1, np.int32), np.empty(2 * size, np.int64))
 
     def make_room(self, n_entries: int) -> None:
         n_entries += 72  # rows a power of two apart would compete for the same cache sets
