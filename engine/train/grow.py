@@ -158,6 +158,7 @@ class _Growth:
             levels,
             setting.ranked.ranks,
             batch.keys,
+            setting.values,
             batch.samples,
             batch.moves,
             space.for_partition,

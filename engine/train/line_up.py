@@ -6,14 +6,20 @@ kept in order by `partition`, is only read out. Any other is sorted now.
 
 from typing import Any
 
-from engine.arrays import Floats, Ints, Records
+from engine.arrays import Ints, Records
+from engine.intrinsics import prefetch
 from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.train.counting import count, worth_counting
-from engine.train.random_cuts import MISSING_SIDE, cut_entries, cut_ranks
+from engine.train.random_cuts import (
+    MISSING_SIDE,
+    Values,
+    cut_entries,
+    draw_threshold,
+    fetch_values,
+    rank_sides,
+)
 from engine.train.records import MEDIANS, TWO_CLASSES
 from engine.train.sorting import SHORT, sort_keys
-
-_RANDOM_HANDICAP = 8  # a random cut needs only two cells, so counting every value pays later
 
 
 @kernel
@@ -24,7 +30,7 @@ def line_up(
     samples: Records,
     ranks: Ints,
     keys: Ints,
-    values: Floats,
+    values: Values,
     trials: Records,
     first: int,
     block_size: int,
@@ -37,7 +43,7 @@ def line_up(
     Returns how many runs it wrote.
     """
     rule = rules[0]
-    local, _, _, _, cells = scratch
+    local, _, _, _, cells, own_values = scratch
     n_runs = n_entries = 0
     for index in range(first, len(trials)):
         trial = trials[index]
@@ -48,34 +54,35 @@ def line_up(
         counted = rule.min_samples_leaf > 1 or (feature.many_levels and not rule.weights_repeat)
         # No cut parts the missing values, so they need no order and an entry a class will do.
         pools_missing = len(rows) > SHORT and rule.tally != MEDIANS
-        at_random = rule.random_cuts and not feature.categorical
-        distinct = values[feature.first_value :]
         if feature.presorted >= 0:
             own_keys = keys[feature.presorted, node.start : node.stop]
             gaps = pools_missing and own_keys[-1] >> 32 == feature.missing_rank
             n_apart = _first_missing(own_keys, feature.missing_rank) if gaps else len(rows)
             written = _read_out(own_keys[:n_apart], rows, out)
             written += _pool(rule, node, feature.missing_rank, own_keys[n_apart:], rows, out[written:])
-        elif worth_counting(rule, node, (feature.missing_rank + 1) * (_RANDOM_HANDICAP if at_random else 1)):
+        elif not feature.by_value and worth_counting(rule, node, feature.missing_rank + 1):
             written = count(
                 rule, node, counted, ranks[trial.feature], True, 0, feature.missing_rank, rows, cells, out
             )
-            if at_random:
-                cut_entries(trial, distinct, feature.missing_rank, out[:written])
         else:
-            gathered, cut = local[: len(rows)], 0
-            least, most = _gather(ranks[trial.feature], rows, gathered)
-            gaps = most == feature.missing_rank
-            if at_random:
-                cut = cut_ranks(trial, distinct, feature.missing_rank, least, most, gathered)
-                least, most = 0, 1 + gaps
-            if pools_missing and gaps and not at_random and not worth_counting(rule, node, most - least + 1):
+            gathered, upcoming = local[: len(rows)], trials[min(index + 1, len(trials) - 1)].feature
+            if feature.by_value:
+                low, high = fetch_values(values, trial.feature, upcoming, rows, own_values)
+                threshold = draw_threshold(trial, low, high)
+                least, most = 0, 1 + rank_sides(own_values, threshold, MISSING_SIDE, gathered)
+            else:
+                least, most = _gather(ranks[trial.feature], ranks[upcoming], rows, gathered)
+            gaps = pools_missing and most == feature.missing_rank
+            if gaps and not worth_counting(rule, node, most - least + 1):
                 written = _sort_present(rule, node, gathered, least, most, rows, scratch, out)
             else:
                 written = _count_or_sort(rule, node, counted, gathered, least, most, rows, scratch, out)
-            for position in range(written if at_random else 0):
-                side = out[position].rank
-                out[position].rank = feature.missing_rank if side == MISSING_SIDE else cut + side
+        if feature.by_value:
+            last = written - 1
+            while out[last].rank == MISSING_SIDE:
+                out[last].rank, last = feature.missing_rank, last - 1
+        elif rule.random_cuts and not feature.categorical:
+            cut_entries(trial, values.by_rank[trial.feature], feature.missing_rank, out[:written])
         run = runs[n_runs]
         run.trial, run.start, run.stop = index, n_entries, n_entries + written
         run.only_cut, run.handicap = -1, 0.0
@@ -87,23 +94,25 @@ def line_up(
 @kernel
 def presort(nodes: Records, samples: Records, ranks: Ints, chosen: Ints, keys: Ints, scratch: Any) -> None:
     """Fills a row of `keys` for each chosen feature."""
-    local, _, spare, buckets, _ = scratch
+    local, _, spare, buckets, _, _ = scratch
     for position, feature in enumerate(chosen):
         for index in range(len(nodes)):
             node = nodes[index]
             rows = samples[node.start : node.stop]
             gathered = local[: len(rows)]
-            least, most = _gather(ranks[feature], rows, gathered)
+            least, most = _gather(ranks[feature], ranks[feature], rows, gathered)
             sort_keys(
                 gathered, least, most, keys[position, node.start : node.stop], spare[: len(rows)], buckets
             )
 
 
 @inlined
-def _gather(ranks: Ints, rows: Records, gathered: Ints) -> tuple[Any, Any]:
+def _gather(ranks: Ints, upcoming: Ints, rows: Records, gathered: Ints) -> tuple[Any, Any]:
+    """Returns the least and the most. The `upcoming` ranks are called into the cache meanwhile."""
     for position in range(len(rows)):
+        prefetch(upcoming, rows[position].row)
         gathered[position] = ranks[rows[position].row]
-    least, most = uint32(2**32 - 1), uint32(0)
+    least, most = uint32(2**32 - 1), uint32(0)  # in that loop, each would be a branch waiting on memory
     for position in range(len(rows)):
         least, most = min(least, gathered[position]), max(most, gathered[position])
     return int64(least), int64(most)
@@ -138,7 +147,7 @@ def _sort_present(
     scratch: Any,
     out: Records,
 ) -> int:
-    local, keys, spare, buckets, _ = scratch
+    local, keys, spare, buckets, _, _ = scratch
     places = local[len(local) // 2 :]
     n_present, n_missing = uint64(0), uint64(0)
     for position in range(len(ranks)):
@@ -182,7 +191,7 @@ def _count_or_sort(
     scratch: Any,
     out: Records,
 ) -> Any:
-    _, keys, spare, buckets, cells = scratch
+    _, keys, spare, buckets, cells, _ = scratch
     if worth_counting(rule, node, most - least + 1):
         return count(rule, node, counted, ranks, False, least, most, rows, cells, out)
     sort_keys(ranks, least, most, keys[: len(rows)], spare[: len(rows)], buckets)

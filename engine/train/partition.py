@@ -5,6 +5,7 @@ from typing import Any
 from engine.arrays import Ints, Records
 from engine.intrinsics import copy_record
 from engine.kernel import inlined, int64, kernel, uint32, uint64
+from engine.train.random_cuts import Values, fetch_values, rank_sides
 from engine.train.records import TIE
 from engine.train.summary import Totals, summarise
 
@@ -20,6 +21,7 @@ def partition(
     levels: Records,
     ranks: Ints,
     keys: Ints,
+    values: Values,
     samples: Records,
     moves: Ints,
     scratch: Any,
@@ -31,7 +33,7 @@ def partition(
 
     With `keys`, `moves` gets `place in its child << 1 | child` for each sample, by old position.
     """
-    _, _, sizes = scratch
+    _, _, sizes, own_values = scratch
     n_children = n_counts = n_open = open_samples = 0
     for index in range(len(splits)):
         split = splits[index]
@@ -42,6 +44,9 @@ def partition(
             own_keys = keys[feature.presorted, node.start : node.stop]
             for position in range(len(rows)):
                 own_moves[uint32(own_keys[position])] = own_keys[position] >> 32
+        elif feature.by_value:
+            fetch_values(values, split.feature, split.feature, rows, own_values)
+            rank_sides(own_values, split.threshold, feature.missing_rank, own_moves)
         else:
             column = ranks[split.feature]
             for position in range(len(rows)):
@@ -78,7 +83,7 @@ def _move_by_rank(
     split: Records, node: Records, missing_rank: int, rows: Records, moves: Ints, scratch: Any, noting: bool
 ) -> None:
     """Also finds a row with the value on either side of the cut, to place the threshold between."""
-    spare, _, sizes = scratch
+    spare, _, sizes, _ = scratch
     last_rank, next_rank = uint64(split.last_rank), uint64(split.next_rank)
     # Counted from just past the cut, the first side's ranks wrap round to be the largest.
     past_cut = last_rank + uint64(1)
@@ -107,7 +112,7 @@ def _move_by_rank(
 @inlined
 def _move_by_level(split: Records, listed: Records, rows: Records, moves: Ints, scratch: Any) -> None:
     """`child_of_level` counts from 1, and is all 0 before and after, so unused levels cost nothing."""
-    spare, child_of_level, sizes = scratch
+    spare, child_of_level, sizes, _ = scratch
     for index in range(len(listed)):
         child_of_level[listed[index].code] = listed[index].child + 1
     sizes[: split.n_children] = 0

@@ -7,11 +7,12 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Mask, for_kernel, offsets_of
+from engine.arrays import Floats, Ints, Mask, for_kernel
 from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
 from engine.params import LogisticParams, Params
 from engine.threads import Item, Result, run_each, spans
+from engine.train.random_cuts import Values
 
 _CELLS_AT_ONCE = 2**18
 _CELLS_WORTH_A_THREAD = 30_000
@@ -64,16 +65,8 @@ class Ranked:
         return ranked
 
     @cached_property
-    def first_values(self) -> Ints:
-        return offsets_of(self.missing_rank + 1)
-
-    @cached_property
-    def distinct(self) -> Floats:
-        """For random cuts: each feature's values by rank, from its place in `first_values`."""
-        values, table = self.examples.values, np.empty(self.first_values[-1])
-        for span in spans(len(self.ranks), 1 + values.size // _CELLS_AT_ONCE):
-            table[self.ranks[span] + self.first_values[span, None]] = values[:, span].T
-        return table
+    def for_random_cuts(self) -> Values:
+        return Values.of(self.examples.values, self.ranks, self.missing_rank)
 
     def _rank(self, features: slice) -> None:
         columns = for_kernel(self.examples.values[:, features].T)

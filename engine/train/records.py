@@ -32,11 +32,11 @@ RULES = record(
 )
 
 FEATURE = record(
-    first_value="i8",  # where its distinct values start, for random cuts
     missing_rank="u4",  # the number of distinct values, since missing ranks last
     presorted="i4",  # its row of the presorted keys, or -1
     categorical="?",
     many_levels="?",
+    by_value="?",  # whether a random cut passes over its ranks
 )
 
 # A row in one tree. A node's samples are adjacent, and in order of class (of target, for medians).

@@ -13,6 +13,7 @@ from engine.param_rules import check_counts, class_weights, monotonic_directions
 from engine.params import MANY_LEVELS, AnyTreeParams, ForestParams, Params
 from engine.train import records
 from engine.train.criteria import Criterion, criterion_for
+from engine.train.random_cuts import FEW_VALUES, NO_VALUES, Values
 from engine.train.ranking import Ranked
 from engine.train.thresholds import date_unit
 
@@ -37,7 +38,7 @@ class Setting:
     rules: Records
     features: Records
     presorted: Ints
-    values: Floats  # `Ranked.distinct` for random cuts, and otherwise empty
+    values: Values  # for random cuts, and otherwise empty
     directions: Ints | None  # by feature, where any is monotonic
     date_units: dict[int, int]  # by feature: what its thresholds are rounded down to
     n_drawn: int
@@ -64,7 +65,7 @@ class Setting:
         presorted = ((ranked.missing_rank > _PRESORT_VALUES) & keeps_order).nonzero()[0]
         features = _feature_records(ranked, rows, presorted)
         if params.splitter == "random":
-            features["first_value"] = ranked.first_values[:-1]
+            features["by_value"] = (ranked.missing_rank > FEW_VALUES) & ~ranked.categorical
         dates = [position for position, each in enumerate(examples.features) if each.type == "datetime"]
         return cls(
             ranked=ranked,
@@ -77,7 +78,7 @@ class Setting:
             rules=_rules(params, criterion, len(rows), weights, n_draws, n_drawn, any(directions)),
             features=features,
             presorted=presorted,
-            values=ranked.distinct if params.splitter == "random" else np.empty(0),
+            values=ranked.for_random_cuts if params.splitter == "random" else NO_VALUES,
             directions=np.array(directions) if any(directions) else None,
             date_units={position: date_unit(examples.values[rows, position]) for position in dates},
             n_drawn=n_drawn,

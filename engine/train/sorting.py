@@ -2,7 +2,7 @@
 
 from engine.arrays import Ints
 from engine.intrinsics import LANES, count_below
-from engine.kernel import inlined, int64, kernel, uint32, uint64
+from engine.kernel import inlined, int64, kernel, uint64
 
 ONE_PASS_BITS = 17
 SHORT = 64

@@ -34,10 +34,22 @@ class Workspace:
 
         # Sorting and moving never overlap, so they share memory.
         spare = np.empty(size + 1, SAMPLE)
-        self.spare_keys, sorted_keys, ranks, _ = spare.view(np.int64).reshape(4, -1)
+        self.spare_keys, sorted_keys, ranks, values = spare.view(np.int64).reshape(4, -1)
         buckets, cells = np.empty(2**ONE_PASS_BITS, np.uint32), np.zeros((3, MAX_CELLS + 24))
-        self.for_line_up = (ranks.view(np.uint32), sorted_keys, self.spare_keys, buckets, cells)
-        self.for_partition = (spare, np.zeros(size + 1, np.int32), np.empty(2 * size, np.int64))
+        self.for_line_up = (
+            ranks.view(np.uint32),
+            sorted_keys,
+            self.spare_keys,
+            buckets,
+            cells,
+            values.view(np.float64),
+        )
+        self.for_partition = (
+            spare,
+            np.zeros(size + 1, np.int32),
+            np.empty(2 * size, np.int64),
+            values.view(np.float64),
+        )
 
     def make_room(self, n_entries: int) -> None:
         n_entries += 72  # rows a power of two apart would compete for the same cache sets
