@@ -82,7 +82,7 @@ def line_up(
             while out[last].rank == MISSING_SIDE:
                 out[last].rank, last = feature.missing_rank, last - 1
         elif rule.random_cuts and not feature.categorical:
-            cut_entries(trial, values.by_rank[trial.feature], feature.missing_rank, out[:written])
+            cut_entries(trial, values, feature.missing_rank, out[:written])
         run = runs[n_runs]
         run.trial, run.start, run.stop = index, n_entries, n_entries + written
         run.only_cut, run.handicap = -1, 0.0

@@ -4,7 +4,7 @@ A feature of few values is lined up by rank, as for any split, and then cut. Any
 the threshold among its ranks would take longer than all the rest.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
@@ -17,21 +17,17 @@ MISSING_SIDE = 2
 _WIDEST_ROW = 64
 _SPARSE = 16  # a node with less than one row in this many finds them in different cache lines of a column
 
-
-class Values(NamedTuple):
-    by_column: Floats
-    by_row: Floats  # empty where a row is too wide to lie in a few cache lines
-    by_rank: Floats  # (features, ranks), filled for those with few values
-
-    @classmethod
-    def of(cls, values: Floats, ranks: Ints, missing_rank: Ints) -> Self:
-        by_column, by_rank = for_kernel(values.T), np.empty((len(ranks), FEW_VALUES + 1))
-        for feature in (missing_rank <= FEW_VALUES).nonzero()[0]:
-            by_rank[feature, ranks[feature]] = by_column[feature]
-        return cls(by_column, for_kernel(values) if len(ranks) <= _WIDEST_ROW else NO_VALUES.by_row, by_rank)
+# A table's values by column; by row, unless that is too wide to lie in a few cache lines; and for the
+# features with few, by rank. A named tuple would take twice as long to pass.
+Values = tuple[Floats, Floats, Floats]
+NO_VALUES: Values = (np.empty((0, 0)),) * 3
 
 
-NO_VALUES = Values(*np.empty((3, 0, 0)))
+def values_for_cuts(values: Floats, ranks: Ints, missing_rank: Ints) -> Values:
+    by_column, by_rank = for_kernel(values.T), np.empty((len(ranks), FEW_VALUES + 1))
+    for feature in (missing_rank <= FEW_VALUES).nonzero()[0]:
+        by_rank[feature, ranks[feature]] = by_column[feature]
+    return by_column, for_kernel(values) if len(ranks) <= _WIDEST_ROW else np.empty((0, 0)), by_rank
 
 
 @inlined
@@ -42,9 +38,9 @@ def draw_threshold(trial: Records, low: float, high: float) -> Any:
 
 
 @inlined
-def cut_entries(trial: Records, by_rank: Floats, missing_rank: int, line: Records) -> None:
+def cut_entries(trial: Records, values: Values, missing_rank: int, line: Records) -> None:
     """Leaves the entries one rank on either side of the cut."""
-    last = len(line) - 1
+    by_rank, last = values[2][trial.feature], len(line) - 1
     while line[last].rank == missing_rank:
         last -= 1
     threshold, cut = draw_threshold(trial, by_rank[line[0].rank], by_rank[line[last].rank]), line[0].rank
@@ -57,15 +53,16 @@ def cut_entries(trial: Records, by_rank: Floats, missing_rank: int, line: Record
 @inlined
 def fetch_values(values: Values, feature: int, upcoming: int, rows: Records, own: Floats) -> tuple[Any, Any]:
     """Returns the least and the greatest. Those of the `upcoming` feature are called into the cache."""
+    by_column, by_row, _ = values
     low, high = np.inf, -np.inf
-    if len(rows) * _SPARSE < len(values.by_row):
+    if len(rows) * _SPARSE < len(by_row):
         for position in range(len(rows)):
-            own[position] = value = values.by_row[rows[position].row, feature]
+            own[position] = value = by_row[rows[position].row, feature]
             low, high = value if value < low else low, value if value > high else high
     else:
         for position in range(len(rows)):
-            prefetch(values.by_column[upcoming], rows[position].row)
-            own[position] = value = values.by_column[feature, rows[position].row]
+            prefetch(by_column[upcoming], rows[position].row)
+            own[position] = value = by_column[feature, rows[position].row]
             low, high = value if value < low else low, value if value > high else high
     return low, high
 

@@ -12,7 +12,7 @@ from engine.data.examples import Examples
 from engine.kernel import kernel, uint64
 from engine.params import LogisticParams, Params
 from engine.threads import Item, Result, run_each, spans
-from engine.train.random_cuts import Values
+from engine.train.random_cuts import Values, values_for_cuts
 
 _CELLS_AT_ONCE = 2**18
 _CELLS_WORTH_A_THREAD = 30_000
@@ -66,7 +66,7 @@ class Ranked:
 
     @cached_property
     def for_random_cuts(self) -> Values:
-        return Values.of(self.examples.values, self.ranks, self.missing_rank)
+        return values_for_cuts(self.examples.values, self.ranks, self.missing_rank)
 
     def _rank(self, features: slice) -> None:
         columns = for_kernel(self.examples.values[:, features].T)
