@@ -14,9 +14,11 @@ import numpy as np
 from engine.arrays import Floats, Ints, Mask, offsets_of
 from engine.kernel import kernel, uint64
 from engine.model.impurity import class_impurities
+from engine.threads import run_each
 
 # The threshold of a present-against-missing split: every number is at or below it.
 PRESENT = float(np.finfo(np.float64).max)
+_NODES_WORTH_A_THREAD = 100_000
 
 
 @dataclass(frozen=True)
@@ -205,18 +207,21 @@ def first_children(tree_sizes: Ints, n_children: Ints) -> Ints:
     return offsets_of(n_children)[:-1] + np.arange(1, len(tree_sizes) + 1).repeat(tree_sizes)
 
 
-def joined(parts: Sequence[Trees]) -> Trees:
+def joined(parts: Sequence[Trees], threads: int = 1) -> Trees:
     """The trees of all the parts, in order."""
     if len(parts) == 1:
         return parts[0]
+    threads = threads if sum(len(part.n_children) for part in parts) > _NODES_WORTH_A_THREAD else 1
     outcomes: Any = [part.outcomes for part in parts]
-    return replace(_concatenated(parts), outcomes=_concatenated(outcomes))
+    return replace(_concatenated(parts, threads), outcomes=_concatenated(outcomes, threads))
 
 
-def _concatenated(parts: Sequence[Part]) -> Part:
+def _concatenated(parts: Sequence[Part], threads: int) -> Part:
     names = [spec.name for spec in fields(parts[0]) if isinstance(getattr(parts[0], spec.name), np.ndarray)]
-    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    return replace(parts[0], **arrays)
+    arrays: list[Any] = run_each(
+        np.concatenate, [[getattr(part, name) for part in parts] for name in names], threads
+    )
+    return replace(parts[0], **dict(zip(names, arrays, strict=True)))
 
 
 @kernel

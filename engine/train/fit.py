@@ -76,7 +76,7 @@ def fit_trees(setting: Setting, threads: int, progress: Progress | None = None) 
     if cluster:
         grow_there = partial(_grow_elsewhere, setting.given_rows, params)
         return joined(cluster.map(grow_there, setting.ranked, batches, note))
-    return joined(run_each(grow_here, batches, threads))
+    return joined(run_each(grow_here, batches, threads), threads)
 
 
 def _grow_batch(setting: Setting, trees: range, threads: int) -> Trees:
