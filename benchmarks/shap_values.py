@@ -39,27 +39,23 @@ def in_shap(model: Model) -> shap.TreeExplainer:
     return shap.TreeExplainer({"trees": list(arrays())}, feature_perturbation="tree_path_dependent")
 
 
-def in_namu(model: Model, values: Floats, n_jobs: int | None) -> Floats:
+def all_shares(explainer: Explainer, model: Model, values: Floats) -> Floats:
     """(rows, features, outputs)"""
-    explainer = Explainer(model, n_jobs)
-    if model.boosting:
-        return explainer.shares(values, int(model.classes is not None)).contributions[:, :, None]
-    return np.dstack(
-        [explainer.shares(values, each).contributions for each in range(len(model.classes or [0]))]
-    )
+    outputs = [int(model.classes is not None)] if model.boosting else range(len(model.classes or [0]))
+    return np.dstack([explainer.shares(values, each).contributions for each in outputs])
 
 
 def measure(name: str, model: Model, values: Floats) -> None:
     peer, alone = in_shap(model), values[:1]
-    in_namu(model, alone, 1)  # loads the kernels
+    explainer, on_every_core = Explainer(model, 1), Explainer(model)
+    all_shares(explainer, model, alone)  # loads the kernels
     batch = race(
-        namu=lambda: in_namu(model, values, 1),
-        every_core=lambda: in_namu(model, values, None),
+        namu=lambda: all_shares(explainer, model, values),
+        every_core=lambda: all_shares(on_every_core, model, values),
         shap=lambda: peer.shap_values(values, check_additivity=False),
     )
     # One row is explained for its predicted class, as the route does.
     predicted = Predictor(model).outputs(alone).argmax() if model.classes else 0
-    explainer = Explainer(model, 1)
     single = race(
         namu=lambda: explainer.shares(alone, predicted),
         shap=lambda: peer.shap_values(alone, check_additivity=False),

@@ -34,11 +34,12 @@ from app.pictures.graphs import draw_graph
 from app.tables import ReadOptions, Upload, read_table
 from benchmarks.boosting import fit_lightgbm
 from benchmarks.peers import pair, ydf_columns, ydf_learner
-from benchmarks.shap_values import in_namu, in_shap
+from benchmarks.shap_values import all_shares, in_shap
 from benchmarks.survey.shapes import SHAPES
 from benchmarks.timing import duration, peak_growth, race, ratio
 from engine.data.examples import Examples
 from engine.explain.permutation import permutation_losses
+from engine.explain.shap import Explainer
 from engine.explain.wording import Wording
 from engine.export.onnx import to_onnx
 from engine.export.svg import tree_svg
@@ -150,9 +151,9 @@ class Bench:
             if self._table.categories()
             else forest.model_
         )
-        rows, peer = self._values[:20], in_shap(model)
+        rows, ours, peer = self._values[:20], Explainer(model), in_shap(model)
         return {
-            "namu": lambda: in_namu(model, rows, None),
+            "namu": lambda: all_shares(ours, model, rows),
             "shap": lambda: peer.shap_values(rows, check_additivity=False),
         }
 

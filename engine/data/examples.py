@@ -118,7 +118,7 @@ def _encode_target(target: np.ndarray[Any, Any], task: Task) -> tuple[Floats, tu
     numeric = target.dtype.kind in "biuf"
     cells = [] if numeric else target.tolist()
     # NumPy sorts text slowly, so only the distinct labels are sorted.
-    labels = np.unique(target).tolist() if numeric else [plain(label) for label in set(cells)]
+    labels = _distinct(target).tolist() if numeric else [plain(label) for label in set(cells)]
     if not all(
         isinstance(label, Label) and label == label and label not in (np.inf, -np.inf) for label in labels
     ):
@@ -129,3 +129,9 @@ def _encode_target(target: np.ndarray[Any, Any], task: Task) -> tuple[Floats, tu
         raise InputError("invalid_target", "The class labels mix text and numbers. Make them all one kind.")
     position_of = {label: position for position, label in enumerate(sorted(labels))}
     return np.fromiter(map(position_of.__getitem__, cells), np.float64, len(cells)), tuple(position_of)
+
+
+def _distinct(numbers: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """In order. `np.unique` hashes, which takes several times as long as this sort."""
+    ordered = np.sort(numbers)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
