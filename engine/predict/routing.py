@@ -1,8 +1,7 @@
-"""Sending rows down trees, in the one of three ways that suits. None has a branch to guess.
+"""Sending rows down trees, in the one of two ways that suits. Neither has a branch to guess.
 
-A block of rows steps through one tree together, so the processor overlaps their cache misses. A few
-rows go one at a time, through a block of trees together. And among many small trees it is quicker to
-put every test to every row, a vector of rows at a time.
+Many rows step through one tree together, or a few through many trees, so the processor overlaps their
+cache misses. But among many small trees it is quicker to put every test to every row, a vector at a time.
 """
 
 from typing import Any
@@ -24,8 +23,7 @@ from engine.predict.packing import (
     pack,
 )
 
-_BLOCK = 256
-_FEW_ROWS = 12
+_LANES = 256
 _SWEPT_ROWS = 128
 _MOST_NODES_SWEPT = 127  # in a tree, on average
 
@@ -83,39 +81,44 @@ def walk(
     leaves: Ints,
     sums: Floats,
 ) -> None:
-    """Fills `leaves` or `sums`, whichever is not empty."""
-    rows, moving, at = np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32), np.empty(_BLOCK, uint32)
-    if len(values) < _FEW_ROWS and len(sums) and not len(left_out):
-        _walk_across_trees(nodes, roots, lists, outputs, values, sums, moving, at)
-        return
+    """Fills `leaves` or `sums`, whichever is not empty. A lane is `tree << row_bits | row`."""
+    lanes, moving, at = np.empty(_LANES, uint32), np.empty(_LANES, uint32), np.empty(_LANES, uint32)
     on_levels, gaps = len(lists[2]) > 0, False
     for value in values.flat:
         gaps |= value != value
-    for tree in range(len(roots)):
-        for start in range(0, len(values), _BLOCK):
-            block = values[start : start + _BLOCK]
-            count = 0
-            for row in range(len(block)):
-                at[row] = roots[tree]
-                rows[count] = moving[count] = row
-                count += left_out[tree, (start + row) >> 3] >> (row & 7) & 1 if len(left_out) else 1
-            n_moving = count if lists[0][roots[tree]] else 0
+    row_bits = 0
+    while 1 << row_bits < min(len(values), _LANES):
+        row_bits += 1
+    row_mask, n_together = uint32((1 << row_bits) - 1), _LANES >> row_bits
+    for first in range(0, len(roots), n_together):
+        for start in range(0, len(values), _LANES):
+            block = values[start : start + _LANES]
+            n_lanes = n_moving = uint64(0)
+            for tree in range(first, min(first + n_together, len(roots))):
+                root, lowest, before = uint32(roots[tree]), uint64((tree - first) << row_bits), n_lanes
+                for row in range(len(block)):
+                    at[lowest + uint64(row)], lanes[n_lanes] = root, lowest + uint64(row)
+                    is_seen = left_out[tree, (start + row) >> 3] >> (row & 7) & 1 if len(left_out) else 1
+                    n_lanes += uint64(is_seen)
+                if lists[0][root]:
+                    for position in range(n_lanes - before):
+                        moving[n_moving + position] = lanes[before + position]
+                    n_moving += n_lanes - before
             while n_moving:
                 # A loop for each case, so that none pays for a test that it cannot need.
                 if on_lists or (on_levels and gaps):
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, True, False)
+                    n_moving = _step(nodes, lists, block, row_mask, moving[:n_moving], at, True, True)
                 elif on_levels:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False, True, False)
+                    n_moving = _step(nodes, lists, block, row_mask, moving[:n_moving], at, False, True)
                 elif gaps:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, True, False, False)
+                    n_moving = _step(nodes, lists, block, row_mask, moving[:n_moving], at, True, False)
                 else:
-                    n_moving = _step(nodes, lists, block, moving[:n_moving], at, False, False, False)
-            if len(sums):
-                for row in rows[:count]:
-                    _add_leaf(nodes, outputs, at[row], sums, uint64(start) + row)
-            else:
-                for row in range(count):
-                    leaves[tree, start + row] = at[row]
+                    n_moving = _step(nodes, lists, block, row_mask, moving[:n_moving], at, False, False)
+            for lane in lanes[:n_lanes]:
+                if len(sums):
+                    _add_leaf(nodes, outputs, at[lane], sums, uint64(start) + (lane & row_mask))
+                else:
+                    leaves[uint64(first + (lane >> row_bits)), uint64(start) + (lane & row_mask)] = at[lane]
 
 
 @allocating_kernel
@@ -163,50 +166,26 @@ def _pass_on(node: Records, index: int, lists: Any, columns: Floats, at: Ints) -
 
 
 @inlined
-def _walk_across_trees(
-    nodes: Records,
-    roots: Ints,
-    lists: Any,
-    outputs: Any,
-    values: Floats,
-    sums: Floats,
-    moving: Ints,
-    at: Ints,
-) -> None:
-    for row in range(len(values)):
-        for start in range(0, len(roots), _BLOCK):
-            count, n_moving = min(len(roots) - start, _BLOCK), 0
-            for tree in range(count):
-                at[tree], moving[n_moving] = roots[start + tree], tree
-                n_moving += lists[0][at[tree]] != 0
-            while n_moving:
-                n_moving = _step(nodes, lists, values[row:], moving[:n_moving], at, True, True, True)
-            for tree in range(count):
-                _add_leaf(nodes, outputs, at[tree], sums, uint64(row))
-
-
-@inlined
 def _step(
     nodes: Records,
     lists: Any,
     block: Floats,
+    row_mask: Any,
     moving: Ints,
     at: Ints,
     gaps: bool,
     on_levels: bool,
-    one_row: bool,
-) -> int:
-    """Moves each row down one node, and keeps in `moving` those that are not yet at a leaf.
+) -> Any:
+    """Moves each lane down one node, and keeps in `moving` those that are not yet at a leaf.
 
-    With `one_row`, they are all the block's first, each in another tree. Lists of levels are
-    looked at only with both `gaps` and `on_levels`.
+    Lists of levels are looked at only with both `gaps` and `on_levels`.
     """
     kept = uint64(0)
     for position in range(len(moving)):
-        row = moving[position]
-        node = nodes[at[row]]
+        lane = moving[position]
+        node = nodes[at[lane]]
         test = uint64(node.test)
-        value = block[uint32(0) if one_row else row, test >> uint64(FLAG_BITS)]
+        value = block[lane & row_mask, test >> uint64(FLAG_BITS)]
         child = uint64(value > node.number)
         if gaps:
             child |= uint64(value != value) & test >> uint64(MISSING_SECOND_BIT)
@@ -215,13 +194,13 @@ def _step(
             by_mask = test >> uint64(BY_MASK_BIT) & uint64(1)
             child ^= (child ^ node.mask >> bit) & by_mask
             if gaps and test & uint64(BY_LIST):
-                reached = node.link + _listed_child(lists, at[row], node.mask, value)
-                at[row], moving[kept] = reached, row
+                reached = node.link + _listed_child(lists, at[lane], node.mask, value)
+                at[lane], moving[kept] = reached, lane
                 kept += uint64(lists[0][reached] != 0)
                 continue
-        at[row], moving[kept] = node.link + child, row
+        at[lane], moving[kept] = node.link + child, lane
         kept += ~(test >> child) & uint64(1)
-    return int(int64(kept))
+    return kept
 
 
 @inlined

@@ -210,4 +210,8 @@ def test_each_way_of_routing_gives_the_same_bits(criterion):
     walked = sum(trees.outcomes.outputs()[leaves] for leaves in predictor.leaves(values)) / 20
     swept, across = predictor.outputs(values), [predictor.outputs(row[None])[0] for row in values]
     np.testing.assert_array_equal(swept, across)
+    for n_rows in (0, 2, 3, 13, 16, 17, 31):  # each shares the lanes among another number of trees
+        np.testing.assert_array_equal(predictor.outputs(values[:n_rows]), swept[:n_rows])
+    for n_rows in (5, 128, 129, 257):
+        np.testing.assert_array_equal(predictor.leaves(values[:n_rows]), predictor.leaves(values)[:, :n_rows])
     np.testing.assert_array_equal(swept.reshape(walked.shape), walked)
