@@ -14,7 +14,7 @@ from onnx import TensorProto
 from engine.data.cells import Markers, level_key
 from engine.data.columns import Feature
 from engine.export.onnx_graph import Graph
-from engine.export.respellings import respellings
+from engine.export.respellings import lookalikes, respellings
 
 _SPACE = r"[\s\xa0]"
 _PATTERN_BYTES = 4000  # with more, RE2's automaton runs out of memory, slows down and prints errors
@@ -36,7 +36,7 @@ def level_numbers(graph: Graph, feature: Feature, markers: Markers) -> str:
     found = graph.add("Cast", found, to=TensorProto.DOUBLE)
     as_found, searching = graph.inner("found"), graph.inner("searching")
     searched = found
-    for otherwise in (_searched(searching, feature), float(missing)):
+    for otherwise in (_searched(searching, feature, markers), float(missing)):
         is_found = searching.add("Cast", searched, to=TensorProto.BOOL)
         searched = searching.add("Where", is_found, searched, otherwise)
     return graph.add(
@@ -47,7 +47,7 @@ def level_numbers(graph: Graph, feature: Feature, markers: Markers) -> str:
     )
 
 
-def _searched(graph: Graph, feature: Feature) -> str | float:
+def _searched(graph: Graph, feature: Feature, markers: Markers) -> str | float:
     """The number of the level that the text is another spelling of."""
     patterns = [(code + 1, each) for code in range(len(feature.levels)) if (each := _pattern(feature, code))]
     lengths = accumulate(len(pattern.encode()) for _, pattern in patterns)
@@ -56,11 +56,17 @@ def _searched(graph: Graph, feature: Feature) -> str | float:
         listed = [each for _, each in part]
         for bit in range(len(feature.levels).bit_length()):
             if either := "|".join(pattern for number, pattern in listed if number >> bit & 1):
-                fits = graph.add(
-                    "RegexFullMatch", feature.name, pattern=f"(?i){_SPACE}*(?:{either}){_SPACE}*"
-                )
+                fits = _fits(graph, feature, f"(?i:{either})")
                 total = graph.add("Add", total, graph.add("Where", fits, float(1 << bit), 0.0))
+    if patterns and (gaps := lookalikes(feature, markers)):
+        is_gap = _fits(graph, feature, "|".join(map(re.escape, gaps)))
+        total = graph.add("Where", is_gap, float(_NOT_FOUND), total)
     return total
+
+
+def _fits(graph: Graph, feature: Feature, pattern: str) -> str:
+    """Whether the text matches, whatever spaces stand around it."""
+    return graph.add("RegexFullMatch", feature.name, pattern=f"{_SPACE}*(?:{pattern}){_SPACE}*")
 
 
 def _pattern(feature: Feature, code: int) -> str:

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from engine.data.cells import level_key
+from engine.data.cells import Markers, level_key
 from engine.data.columns import Feature
 
 
@@ -21,3 +21,8 @@ def respellings(feature: Feature, code: int) -> list[str]:
         texts += [f"0{key}", f"{key}:00", f"0{key}:00"]
     texts += [f"{text}." for text in texts]
     return [text for text in dict.fromkeys(texts) if text.strip() and spellings.code(text) == code]
+
+
+def lookalikes(feature: Feature, markers: Markers) -> list[str]:
+    """The markers of a gap that would pass for a level, as NA would for na."""
+    return [text for text in markers.texts if feature.spellings.code(text) is not None]

@@ -8,7 +8,7 @@ import numpy as np
 from engine.data.cells import Markers, level_key
 from engine.data.columns import Feature
 from engine.export import sql_values as sql
-from engine.export.respellings import respellings
+from engine.export.respellings import lookalikes, respellings
 
 # Works on text, as PostgreSQL fails on a cast of what is no number, and SQLite has no patterns to test one.
 _SHORTENED = (
@@ -16,6 +16,8 @@ _SHORTENED = (
     "THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
 )
 _OTHER_SPACES = "\t\r\n\xa0"  # written as they are, since the two share no escape
+_SPACES = f" {_OTHER_SPACES}"
+_DOTTED_I = "\u0130"  # PostgreSQL lowers it to a plain i, which could make one level another
 _BOOLEANS = {"false": ["false", "False", "FALSE", "0"], "true": ["true", "True", "TRUE", "1"]}
 _MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)(?: (?P<time>\d\d:\d\d:\d\d)(?:\.(?P<fraction>\d{1,6}))?)?")
 
@@ -32,9 +34,12 @@ def reading(feature: Feature, markers: Markers) -> str:
         return _as_written(feature)
     likeliest_first = sorted(levels, key=lambda text: text.endswith("."))
     cases = " ".join(f"WHEN {sql.text(text)} THEN {sql.text(levels[text])}" for text in likeliest_first)
-    folded = _folded(sql.as_text(feature))
-    if gaps := [text for text in markers.texts if feature.spellings.code(text) is not None]:
-        folded = f"CASE WHEN TRIM({sql.as_text(feature)}) NOT IN ({sql.listed(gaps)}) THEN {folded} END"
+    whole = sql.as_text(feature)
+    if any(_DOTTED_I in level for level in feature.levels):
+        whole = f"REPLACE({whole}, '{_DOTTED_I}', '{_DOTTED_I.casefold()}')"
+    folded = _folded(whole)
+    if gaps := lookalikes(feature, markers):
+        folded = f"CASE WHEN {_trimmed(feature)} NOT IN ({sql.listed(gaps)}) THEN {folded} END"
     return f"CASE {folded} {cases} ELSE {_as_written(feature)} END"
 
 
@@ -45,16 +50,19 @@ def _folded(text: str) -> str:
     return f"TRIM(REPLACE(REPLACE(REPLACE(LOWER({text}), ' ', ' X'), 'X ', ''), 'X', ''))"
 
 
+def _trimmed(feature: Feature) -> str:
+    return f"TRIM({sql.as_text(feature)}, '{_SPACES}')"
+
+
 def _as_written(feature: Feature) -> str:
-    written = f"TRIM({sql.as_text(feature)})"
-    level = written
+    level = written = _trimmed(feature)
     if any(isinstance(level_key(each), Decimal) for each in feature.levels):
         level = _SHORTENED.format(text=written)
         # Where the zeros tell one level from another, they stay.
         kept = {_shortened(each) for each in feature.levels if _is_only_as_written(feature, each)}
         if kept:
             level = f"CASE WHEN {level} IN ({sql.listed(sorted(kept))}) THEN {written} ELSE {level} END"
-    if padded := [each for each in feature.levels if each != each.strip(" ")]:
+    if padded := [each for each in feature.levels if each != each.strip(_SPACES)]:
         whole = sql.as_text(feature)
         return f"CASE WHEN {whole} IN ({sql.listed(padded)}) THEN {whole} ELSE {level} END"
     return level

@@ -176,11 +176,12 @@ def test_users_text_stays_text(target, estimator):
 @pytest.mark.parametrize("n_others", [0, 600])
 def test_a_level_is_found_in_any_case_and_spacing(target, n_others):
     levels = ["Male", "New York", "U.S.", "Été", "Київ", "Straße", "a", "A", "a+(b)", "x..", "9:30", "0.50"]
-    levels += ["7", "na", *(f"Level {each}" for each in range(n_others))]
+    levels += ["7", "na", "İzmir", "izmir", *(f"Level {each}" for each in range(n_others))]
     column = pl.DataFrame({"x": [*levels, None]})
     model = engine.DecisionTreeRegressor().fit(column, range(len(column))).model_
     found = ["mALE", " male\t", "MALE.", "new     york", "NEW\xa0YORK\r\n", "u.s", "ÉTÉ", "e\u0301te\u0301"]
     found += ["КИЇВ", "київ", "STRASSE", " A ", "A+(B)", "X..", "09:30:00", "0.5", " 7.0", "Na"]
+    found += ["7\r", "\t0.5", "A\xa0", "İzmir", "İZMIR", "IZMIR"]
     found += ["LEVEL  599", "level 511"] * (n_others > 0)
     lost = ["male..", "ma le", "newyork", "a.", "x.", "x", "07", "Ete", ".", " ", ""]
     frame = pl.DataFrame({"x": [*found, *lost]})
@@ -191,9 +192,9 @@ def test_a_level_is_found_in_any_case_and_spacing(target, n_others):
 
 def test_a_marker_is_not_taken_for_a_level_that_it_resembles(api, target):
     served = api.train(api.upload("x,y\nna,1\nna,1\nb,2\nNA,3\nNA,3\n", missing="NA"), "y", holdout=None)
-    model, rows = loads(exported(api, served)), pl.DataFrame({"x": ["NA", "na", "Na"]})
-    assert api.predict(served, rows.to_dicts())["predictions"] == [3, 1, 1]
-    assert target.run(WRITERS[target.format](model), rows)[0] == [3, 1, 1]
+    model, rows = loads(exported(api, served)), pl.DataFrame({"x": ["NA", "na", "Na", "NA\t"]})
+    assert api.predict(served, rows.to_dicts())["predictions"] == [3, 1, 1, 3]
+    assert target.run(WRITERS[target.format](model), rows)[0] == [3, 1, 1, 3]
 
 
 def test_a_large_models_sql_is_written_in_another_process(monkeypatch):
