@@ -16,7 +16,7 @@ from engine.predict.sums import outputs_of
 from engine.selection.metrics import LOWER_IS_BETTER, Scores
 from engine.threads import run_each, thread_count
 
-_MOST_PATHS = 2**27  # of each row through each tree, at 8 bytes
+_MOST_PATHS = 2**27  # to keep, of each row through each tree, at 8 bytes
 
 
 def permutation_losses(
@@ -35,11 +35,8 @@ def permutation_losses(
         )
         raise InputError("too_few_rows", message)
     orders = [rng.permutation(len(rows)) for _ in range(repeats)]
-    predictor_for = (
-        _linear_predictors(model, values)
-        if isinstance(model.body, Linear)
-        else _tree_predictors(predictor, values)
-    )
+    keeps_paths = not isinstance(model.body, Linear) and len(values) * len(model.body) <= _MOST_PATHS
+    predictor_for = _rerouting(predictor, values) if keeps_paths else _predicting_afresh(model, values)
 
     def shuffled_scores(feature: int) -> list[float]:
         if (predict := predictor_for(feature)) is None:
@@ -55,7 +52,7 @@ def permutation_losses(
 _PredictorFor = Callable[[int], Callable[[Floats], Floats] | None]
 
 
-def _linear_predictors(model: Model, values: Floats) -> _PredictorFor:
+def _predicting_afresh(model: Model, values: Floats) -> _PredictorFor:
     predictor, own = Predictor(model, 1), threading.local()  # one copy of the rows for each thread
 
     def predict(feature: int, column: Floats) -> Floats:
@@ -69,10 +66,7 @@ def _linear_predictors(model: Model, values: Floats) -> _PredictorFor:
     return lambda feature: partial(predict, feature)
 
 
-def _tree_predictors(predictor: Predictor, values: Floats) -> _PredictorFor:
-    n_trees = len(predictor.model.trees)
-    if len(values) > (most := _MOST_PATHS // n_trees):
-        raise InputError("too_many_rows", f"With {n_trees:,} trees, max_rows can be at most {most:,}.")
+def _rerouting(predictor: Predictor, values: Floats) -> _PredictorFor:
     routed = RoutedRows(predictor, values)
 
     def predictor_for(feature: int) -> Callable[[Floats], Floats] | None:

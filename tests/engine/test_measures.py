@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine.data.columns import Feature
-from engine.explain import altered, tree_shap
+from engine.explain import altered, permutation, tree_shap
 from engine.explain.dependence import grid_of, partial_dependence
 from engine.explain.importance import impurity_importances
 from engine.explain.permutation import permutation_losses
@@ -49,6 +49,15 @@ def test_permutation(name):
             change = Scores(rows.target, outputs, model.classes, rows.weights).metric(scoring) - intact
             assert losses[feature, repeat] == pytest.approx(change if model.classes else -change, abs=1e-12)
     assert losses[0].min() > 0
+
+
+@pytest.mark.parametrize("name", ["forest", "boosting of three"])
+def test_permutation_is_the_same_when_the_paths_are_too_many_to_keep(name, monkeypatch):
+    model, rows = model_and_rows(name)
+    _, losses = permutation_losses(model, rows, "log_loss")
+    monkeypatch.setattr(permutation, "_MOST_PATHS", len(rows))
+    monkeypatch.delattr(permutation, "RoutedRows")
+    assert_allclose(permutation_losses(model, rows, "log_loss")[1], losses, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if "logistic" not in name])
