@@ -22,7 +22,7 @@ from app.tables import Upload, find_column
 from app.tables.names import fitting_names, suggestion
 from engine.arrays import Floats
 from engine.data.cells import fold
-from engine.errors import InputError, listed, quoted
+from engine.errors import InputError, quoted
 from engine.explain.decisions import explain_rows
 from engine.explain.importance import impurity_importances
 from engine.explain.nodes import tree_nodes
@@ -31,6 +31,7 @@ from engine.explain.wording import Wording
 from engine.export.dot import BITMAP_ROOM, tree_dot
 from engine.export.svg import tree_svg
 from engine.export.text import tree_text
+from engine.labels import by_class
 from engine.selection.metrics import check_scoring
 
 # Threads of their own, so that long explanations never take those that predictions run on.
@@ -182,15 +183,13 @@ async def _measure(
 
 
 def _class_position(served: ServedModel, written: str) -> int:
-    """By its label, in any of the ways that a query string spells one, or by its display name."""
+    """By its label as it is, else by its display name, else by its label in another spelling."""
     classes = served.model.classes or ()
-    labels = [str(label) for label in classes]
-    numbers = [label if isinstance(label, str) else str(float(label)) for label in classes]
-    shown = [served.metadata.class_names.get(label, label) for label in labels]
-    for spell in (str, fold):
-        for spellings in (labels, shown, numbers):
-            fitting = [position for position, each in enumerate(spellings) if spell(each) == spell(written)]
-            if len(fitting) == 1:
-                return fitting[0]
-    known = f"The classes are {listed(classes)}." if classes else "Regression has no classes."
-    raise InputError("unknown_class", f"class names {quoted(written)}. {known}")
+    labels, names = [str(label) for label in classes], served.metadata.class_names
+    if written not in labels:
+        for spell in (str, fold):
+            named = [label for label in labels if label in names and spell(names[label]) == spell(written)]
+            if len(named) == 1:
+                return labels.index(named[0])
+    [position] = by_class("class", {written: None}, classes)
+    return position

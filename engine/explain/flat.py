@@ -1,25 +1,27 @@
-"""Trees as this package's kernels take them. Models store narrower types, and each would compile anew."""
+"""Trees as this package's kernels take them: plain tuples of arrays."""
 
 from typing import Any
-
-import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.model.trees import Trees
 
 
 def flat_splits(trees: Trees) -> tuple[Any, ...]:
-    n_children, feature, missing_child, codes, children = (
-        getattr(trees, name).astype(np.int32, copy=False)
-        for name in ("n_children", "feature", "missing_child", "level_codes", "level_children")
+    return (
+        trees.first_child,
+        trees.n_children,
+        trees.feature,
+        trees.missing_child,
+        trees.threshold,
+        trees.level_offsets,
+        trees.level_codes,
+        trees.level_children,
     )
-    first_child, threshold, offsets = trees.first_child, trees.threshold, trees.level_offsets
-    return first_child, n_children, feature, missing_child, threshold, offsets, codes, children
 
 
 def flat_outputs(trees: Trees, n_scores: int = 1) -> tuple[Ints, Ints, Floats]:
     """As `sparse_outputs`. Boosted trees take turns among `n_scores` columns."""
     offsets, columns, amounts = trees.outcomes.sparse_outputs
-    if n_scores > 1:
-        columns = trees.tree_of_node % n_scores
-    return offsets, columns.astype(np.int32, copy=False), amounts
+    if n_scores > 1:  # of the same type, or the kernels would compile again
+        columns = (trees.tree_of_node % n_scores).astype(columns.dtype)
+    return offsets, columns, amounts

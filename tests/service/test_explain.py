@@ -58,7 +58,7 @@ def test_two_classes_are_explained_in_log_odds(api, algorithm):
     dataset = api.upload("x,y\n" + "".join(f"{row},{int(row % 7 + row > 60)}\n" for row in range(120)))
     model = api.train(dataset, "y", algorithm=algorithm, class_names={"1": "late"})
     chances = api.predict(model, [{"x": 55}])["probabilities"][0]
-    for written, position in [("0", 0), ("1.0", 1), ("late", 1)]:
+    for written, position in [("0", 0), ("1.0", 1), ("0.00", 0), ("late", 1), ("LATE", 1)]:
         (item,) = expect(200, explain(api, model, [{"x": 55}], **{"class": written}))["items"]
         assert item["class"] == position
         assert item["output"] == approx(math.log(chances[position] / chances[1 - position]))
