@@ -6,6 +6,7 @@ from functools import lru_cache
 
 # In ems of DejaVu Sans, rounded up. The viewer sets the text, so its exact width cannot be known.
 _WIDTHS = {" ',./:;IJ\\fijl|·-": 0.35, "!()[]rt": 0.42, "csz": 0.55, "#&+<=>^~≤wM": 0.87, "%@mW…": 1.0}
+_WIDTHS |= {"жшщюф": 0.95, "ЖШЩЮЉЊ": 1.1}
 _BOLD = 1.15
 
 
