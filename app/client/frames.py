@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,11 @@ def _from_cells(cells: list[Any]) -> pl.Series:
     if any(issubclass(kind, list | dict) for kind in kinds):
         # The service refuses a nested column by name where it is needed, and passes over it elsewhere.
         return pl.Series([None] * len(typed), dtype=pl.List(pl.String))
+    if kinds == {str}:
+        # Typed, since a model may know a time of day as its seconds. Polars' type has no place for a zone.
+        times = [cell if isinstance(cell, time) and not cell.tzinfo else None for cell in cells]
+        if times.count(None) == typed.count(None):
+            return pl.Series(times, dtype=pl.Time)
     if kinds in ({bool}, {str}):
         return pl.Series(typed)
     if kinds == {int} and all(abs(cell or 0) < 2**63 for cell in typed):

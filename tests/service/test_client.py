@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -115,6 +115,7 @@ PANDAS_COLUMNS = {
     "object flag": ([True, np.nan, False], ("boolean", [True, None, False])),
     "text": (["NA", np.nan, "None"], ("category", ["NA", None, "None"])),
     "zip: code": (pd.Categorical([10115, None, 20095]), ("category", ["10115", None, "20095"])),
+    "time": ([time(9, 30), pd.NaT, time(1)], ("category", ["09:30:00", None, "01:00:00"])),
     "bins": (pd.cut([1, np.nan, 7], [0, 5, 10]), ("category", ["(0, 5]", None, "(5, 10]"])),
     "naive": (SEOUL.tz_convert(None).as_unit("ns"), DAYS),
     "zoned": (SEOUL, DAYS),
@@ -132,6 +133,16 @@ def test_a_pandas_frame_keeps_its_types_and_leaves_its_index(api, client):
     assert stored(api, client.upload(frame)) == expected
     rows = [{name: frame[name].iloc[row] for name in frame} for row in range(3)]
     assert stored(api, client.upload(rows, type={"zip: code": "category"})) == expected
+
+
+def test_times_of_day_reach_a_model_that_knows_them_as_seconds(client):
+    known = pl.DataFrame({"at": [3600.0, 48600.0, 48600.5], "y": ["night", "noon", "just after"]})
+    model, times = client.train(known, "y", holdout=None), [time(1), time(13, 30), time(13, 30, 0, 500_000)]
+    expected = client.predict(model, pl.DataFrame({"at": [*times, None]}))["prediction"].to_list()
+    assert expected[:3] == known["y"].to_list()
+    for dtype in (object, "time64[us][pyarrow]"):
+        frame = pd.DataFrame({"at": pd.Series([*times, None], dtype=dtype)})
+        assert client.predict(model, frame)["prediction"].tolist() == expected
 
 
 def test_a_polars_frame_keeps_its_types(api, client):
