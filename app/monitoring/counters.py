@@ -8,6 +8,7 @@ each addition, which a prediction of some microseconds would feel.
 import mmap
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ class SharedCounter:
         self._name = name
         self._width = width
         self._series: dict[Labels, memoryview[float]] = {}
+        self._unannounced: dict[int, Labels] = {}
         self._labels_file = folder / f"{name}.{uuid.uuid4().hex}.labels" if folder else None
         n_bytes = 8 * width * (MAX_SERIES + 1)
         if self._labels_file:
@@ -49,6 +51,7 @@ class SharedCounter:
 
     def totals(self) -> dict[Labels, Floats]:
         """Over every process that has run, dead ones too, so that no total ever falls."""
+        self._announce()
         totals: dict[Labels, Floats] = {}
         for labels, values in self._every_series():
             totals[labels] = totals.get(labels, 0.0) + values
@@ -59,17 +62,19 @@ class SharedCounter:
         if slot >= MAX_SERIES:
             labels = (OVERFLOW,) * len(labels)
         if labels not in self._series:
-            try:
-                self._announce(slot, labels)
-            except OSError:  # a full disk loses a count, never a request
-                return memoryview(bytearray(8 * self._width)).cast("d")
             self._series[labels] = self._values[slot * self._width :][: self._width]
+            self._unannounced[slot] = labels
+            self._announce()
         return self._series[labels]
 
-    def _announce(self, slot: int, labels: Labels) -> None:
-        if self._labels_file:
-            with self._labels_file.open("ab") as file:
-                file.write(b"\n" + orjson.dumps([slot, *labels]))
+    def _announce(self) -> None:
+        """A full disk fails no request. The series is counted meanwhile, and shows once there is room."""
+        with suppress(OSError):
+            for slot, labels in self._unannounced.copy().items():
+                if self._labels_file:
+                    with self._labels_file.open("ab") as file:
+                        file.write(b"\n" + orjson.dumps([slot, *labels]))
+                self._unannounced.pop(slot, None)
 
     def _every_series(self) -> Iterator[tuple[Labels, Floats]]:
         if not self._labels_file:
@@ -77,7 +82,7 @@ class SharedCounter:
             return
         for labels_file in self._labels_file.parent.glob(f"{self._name}.*.labels"):
             values = np.fromfile(labels_file.with_suffix(".values")).reshape(-1, self._width)
-            for line in labels_file.read_bytes().splitlines():
+            for line in set(labels_file.read_bytes().splitlines()):  # two threads may announce one series
                 try:
                     slot, *labels = orjson.loads(line)
                 except orjson.JSONDecodeError:  # half written

@@ -103,6 +103,5 @@ class Monitor:
             "duration_ms": None,
             "client": client[:64] if client and client.isascii() else None,  # from a proxy, a header's text
         }
-        return self._metrics.request_counter(
-            method, route, status
-        ), entry if level >= self._log_level else None
+        count = self._metrics.request_counter(method, route, status)
+        return count, entry if level >= self._log_level else None

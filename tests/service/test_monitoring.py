@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -202,6 +203,16 @@ def test_a_process_that_died_in_mid_line_spoils_no_count(tmp_path):
     survivor = SharedCounter("things", tmp_path)
     survivor.series(("a",))[0] += 1
     assert survivor.totals() == {("a",): 3}
+
+
+def test_a_disk_that_was_full_loses_no_count(tmp_path, monkeypatch):
+    counter = SharedCounter("things", tmp_path)
+    with monkeypatch.context() as full:
+        full.setattr("pathlib.Path.open", Mock(side_effect=OSError("No space left")))
+        series = counter.series(("a",))  # kept, as the monitor keeps a route's
+        series[0] += 1
+    series[0] += 1
+    assert counter.totals() == {("a",): 2}
 
 
 def test_latency_is_reported_though_the_database_is_away(tmp_path):
