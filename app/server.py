@@ -92,8 +92,9 @@ def _check_address(host: str, port: int) -> None:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
             probe.bind((host, port))
-        except OSError as error:
-            message = f"{host}, port {port}: {error.strerror}. Choose another with --host or --port."
+        except (OSError, TypeError) as error:  # the latter for a name that cannot be encoded
+            reason = getattr(error, "strerror", error)
+            message = f"{host}, port {port}: {reason}. Choose another with --host or --port."
             raise ServiceError("cannot_listen", message) from error
 
 

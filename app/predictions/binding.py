@@ -48,9 +48,8 @@ def bind_columns(served: ServedModel, columns: Mapping[str, Cells], n_rows: int)
         if all(map(_is_numeric, wanted)) and not np.isinf(values := np.array(wanted, np.float64).T).any():
             return Bound(values, layout.notices)
     cells = [_as_list(column) for column in given]
-    if (bound := _bind_plain(served, served.plain.columns(names, cells))) and not np.isinf(
-        bound.values
-    ).any():
+    bound = _bind_plain(served, served.plain.columns(names, cells))
+    if bound and not np.isinf(bound.values).any():
         return bound
     cells = [[None if cell != cell else cell for cell in column] for column in cells]
     return bind_table(

@@ -139,8 +139,7 @@ async def _with_model(
 ) -> Response:
     """Only a small request to a loaded model is answered on the event loop."""
     served = service.cache.peek(ref)
-    if served and n_bytes <= min(
-        _BYTES_ON_LOOP, 2 * served.cells_on_loop
-    ):  # in JSON a cell takes two or more
+    # In JSON a cell takes two bytes or more.
+    if served and n_bytes <= min(_BYTES_ON_LOOP, 2 * served.cells_on_loop):
         return respond(served)
     return await run_in_threadpool(lambda: respond(service.cache.get(ref)))

@@ -119,6 +119,12 @@ def test_the_serving_process_loads_no_training_code():
     assert [name for name in modules if name.startswith("engine.train")] == []
 
 
+def test_a_host_that_is_no_name_is_said_to_be(tmp_path):
+    result = namu(tmp_path, "serve", "--host", "\xe9..b")
+    assert result.returncode == 1
+    assert result.stderr.startswith("Cannot start: ")
+
+
 def test_a_port_that_is_taken_is_said_to_be(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = namu(tmp_path, "serve", "--port", taken.getsockname()[1])
