@@ -131,7 +131,8 @@ class _Growth:
     def _grow_apart(self, layer: Layer, space: Workspace) -> None:
         """A large layer is halved, and each half grown to its end while its samples stay in the cache."""
         setting, pool = self.batch.setting, np.concatenate([self.batch.pool] * 2)
-        most = _CELLS_IN_CACHE // setting.n_drawn if setting.params.max_leaf_nodes is None else np.inf
+        # Never 0, however wide the table: each half must be smaller than the whole.
+        most = _CELLS_IN_CACHE / setting.n_drawn if setting.params.max_leaf_nodes is None else np.inf
         waiting = [layer]
         while waiting:
             layer = waiting.pop()

@@ -24,7 +24,8 @@ NO_VALUES: Values = (np.empty((0, 0)),) * 3
 
 
 def values_for_cuts(values: Floats, ranks: Ints, missing_rank: Ints) -> Values:
-    by_column, by_rank = for_kernel(values.T), np.empty((len(ranks), FEW_VALUES + 1))
+    by_column = for_kernel(values.T)
+    by_rank = np.empty((len(ranks), min(missing_rank.max(), FEW_VALUES) + 1))
     for feature in (missing_rank <= FEW_VALUES).nonzero()[0]:
         by_rank[feature, ranks[feature]] = by_column[feature]
     return by_column, for_kernel(values) if len(ranks) <= _WIDEST_ROW else np.empty((0, 0)), by_rank

@@ -13,7 +13,7 @@ from engine.data.examples import Examples
 from engine.explain.nodes import tree_nodes
 from engine.model.format import dumps, loads
 from engine.predict import Predictor
-from engine.train import workspace
+from engine.train import grow, workspace
 from engine.train.thresholds import midpoints
 from tests.engine.tables import (
     CRITERIA,
@@ -147,6 +147,23 @@ def test_threads_change_no_byte(algorithm, params, criterion):
         dumps(trained(examples, algorithm, threads, criterion=criterion, **params)) for threads in (1, 2, 5)
     }
     assert len(files) == 1
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "squared_error", "absolute_error"])
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        ("tree", {"min_impurity_decrease": 1e-3, "monotonic_cst": {"smooth": 1}}),
+        ("random_forest", {"n_estimators": 3}),
+        ("extra_trees", {"n_estimators": 3}),
+    ],
+)
+def test_growing_a_part_at_a_time_changes_no_byte(monkeypatch, algorithm, params, criterion):
+    examples = mixed_examples(2, 300, criterion, weighted=True, n_classes=2)
+    whole = dumps(trained(examples, algorithm, criterion=criterion, **params))
+    for cells in (300, 1):  # the second is less than a single row of a very wide table
+        monkeypatch.setattr(grow, "_CELLS_IN_CACHE", cells)
+        assert dumps(trained(examples, algorithm, criterion=criterion, **params)) == whole
 
 
 @given(seed=seeds, criterion=criteria)
