@@ -153,7 +153,9 @@ async def ask_worker(database: Database, runner: Runner, question: Question, sec
     finally:  # nobody can come back for the answer, and a worker stops when its job is gone
         await asyncio.to_thread(jobs.forget, database, job_id)
     if job.status in jobs.UNFINISHED:
-        raise ConflictError("timed_out", f"No answer within {seconds:g} s. Ask again with a longer `wait`.")
+        cause = "No worker took this up" if job.status == "queued" else "The work did not finish"
+        message = f"{cause} within {seconds:g} s. Ask again; the API takes a longer `wait`."
+        raise ConflictError("timed_out", message)
     if job.status != "ready":
         raise jobs.failure_of(job)
     return job.result
