@@ -10,12 +10,14 @@ from app.tables.needs import Needs
 from app.tables.numbers import looks_like_number
 from app.tables.options import ReadOptions
 from app.tables.shape import Row, Shape, kind_of
+from app.tables.stacked import refuse_table_in
 from engine.data.cells import NO_VALUE, fold
-from engine.errors import InputError, Notice, listed, quoted
+from engine.errors import Notice, listed, quoted
 from engine.explain.spelling import counted
 
 _TALLEST_HEADER = 4
 _UNLIKELY_RUN = 6  # so many numbers in equal steps are no row of data
+_NO_SCORE = (False, 0, 0, 0)
 _RULE_OR_SIGN = re.compile(r"[-=+:_]+|[$€£¥₩%]")  # in a row of units, a dash stands for none
 _UNIT = re.compile(r"[(\[].*[)\]]")
 
@@ -35,7 +37,7 @@ def find_layout(rows: list[Row], options: ReadOptions, needs: Needs | None = Non
         return Layout([], options.skip_rows or 0, 0, [], [])
     start, names_at, end = _find_header(rows, options, needs)
     if options.skip_rows is None and options.header_rows is None:
-        _refuse_table_in(rows[:names_at], rows[names_at].line)
+        refuse_table_in(rows[:names_at], rows[names_at].line)
     notices = []
     if start:
         message = (
@@ -69,19 +71,6 @@ def find_layout(rows: list[Row], options: ReadOptions, needs: Needs | None = Non
         )
         notices.append(Notice("dashes_as_row", message))
     return Layout(names, rows[start].line - 1, end - start, rows[end:], notices)
-
-
-def _refuse_table_in(above: list[Row], next_line: int) -> None:
-    """A title or an export's detail has one value at most. Two like rows with more are data."""
-    kinds = [[kind_of(cell) for cell in row.cells] for row in above]
-    for row, (own, below) in zip(above, pairwise(kinds), strict=False):
-        n_values = sum(kind not in ("word", "blank") for kind in own)
-        if own == below and n_values > 1 and row.cells[0] and not row.cells[0].endswith(":"):
-            raise InputError(
-                "several_tables",
-                f"Line {row.line} holds data, but another table starts on line {next_line}. Send each "
-                f"table alone, or pass skip_rows={next_line - 1} to read only the lower one.",
-            )
 
 
 def _find_header(rows: list[Row], options: ReadOptions, needs: Needs | None) -> tuple[int, int, int]:
@@ -138,17 +127,20 @@ def _row_naming(rows: list[Row], names: Collection[str]) -> int | None:
 
 def _row_of_names(rows: list[Row], shape: Shape) -> int | None:
     """Among the rows above the first of data, the one that best names the typed columns."""
-    best, best_score, block = None, (False, 0, 0, 0), 0
+    best, best_score, block = None, _NO_SCORE, 0
     full_rows, is_settled = 0, False
     for index, row in enumerate(rows):
         block += row.after_gap
         fitting, words = shape.typed_cells(row)
         if _are_number_names(row, fitting, shape, is_first=index == 0):
             fitting, words = [], words + fitting
-        if (
-            fitting and not words and not _is_export_detail(rows, index, shape)
-        ) or full_rows > _TALLEST_HEADER:
+        is_detail = bool(fitting) and _is_export_detail(rows, index, shape)
+        if (fitting and not words and not is_detail) or full_rows > _TALLEST_HEADER:
             break
+        if is_detail and len(row.filled) > shape.width and not _is_remark(row, shape):
+            best_score = _NO_SCORE  # the names so far were those of these details
+        if best is not None and row.cells == rows[best].cells:
+            continue  # files joined end to end
         # Below a row that names every column, words are slips in the data, unless they start afresh.
         may_lead = not is_settled or (row.after_gap and not fitting)
         score = (not _is_remark(row, shape), len(words), len(set(row.filled)), block)
@@ -175,7 +167,8 @@ def _is_export_detail(rows: list[Row], index: int, shape: Shape) -> bool:
         return True
     for row in rows[index : index + 20]:
         fitting, words = shape.typed_cells(row)
-        if len(row.filled) > 2 or (row.after_gap and words and not fitting):
+        is_table_row = len(row.filled) > 2 and len(row.cells) == shape.width
+        if is_table_row or (words and not fitting and (row.after_gap or len(row.filled) > 2)):
             return len(words) > len(fitting) or _are_number_names(row, fitting, shape, is_first=False)
     return False
 

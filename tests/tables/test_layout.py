@@ -152,3 +152,41 @@ def test_the_upper_of_two_tables_is_not_dropped(upper):
 def test_two_columns_of_words_joined_end_to_end():
     table = read("size,colour\nlow,red\nhigh,blue\n" * 2)
     assert (table.frame.rows(), codes(table)) == ([("low", "red"), ("high", "blue")] * 2, ["header_repeated"])
+
+
+@pytest.mark.parametrize(
+    "upper",
+    [
+        "who,when,paid\nAnn,2024-01-01,5\nBob,2024-01-02,6\n",
+        "who,when,paid\nCy,2024-01-03,\nAnn,2024-01-01,5\nBob,2024-01-02,6\n",
+        ",when,paid\nAnn,2024-01-01,5\nBob,2024-01-02,6\n",
+        "2024-01-01,5\n2024-01-02,6\n",
+        "Ann,2024-01-01,5\n" * 5,
+        "id,n,m,k\n1,2,3,4\n4,5,6,7\n",
+    ],
+)
+def test_an_upper_table_is_told_by_its_names_its_length_or_its_lack_of_labels(upper):
+    assert "another table starts" in refusal(read, upper + "\n" + HEADER + BODY * 10)
+
+
+@pytest.mark.parametrize(
+    "details",
+    [
+        "Account,DE12\nOpening balance,2024-01-01,80.00\nClosing balance,2024-01-31,95.50\n\n",
+        "Account,12345678,Branch,370\nCustomer,998877,Desk,12\n\n",
+        "Summary\nCredits,12,500.00,EUR\nDebits,118,-300.00,EUR\n\n",
+        "# gain,1.02,0.98,1\n# offset,0.1,0.2,0\n",
+        "Instrument,Cary\nRange,200,800,2\nSlit,1,2,3\n\n",
+        "latitude,longitude,elevation,zone\n52.52,13.42,38.0,GMT\n\n",
+    ],
+)
+def test_details_with_several_values_are_no_table(details):
+    table = read(details + HEADER + BODY * 10)
+    assert (table.frame.columns, table.frame.rows()) == (["name", "age", "score"], ROWS * 10)
+    assert codes(table) == ["rows_skipped"]
+
+
+@pytest.mark.parametrize("n_upper", [1, 3])
+def test_a_header_repeated_below_a_blank_line_starts_no_other_table(n_upper):
+    table = read("x,y\n" + "1,2\n" * n_upper + "\nx,y\n" + "3,4\n" * 20)
+    assert (table.frame.rows(), codes(table)) == ([(1, 2)] * n_upper + [(3, 4)] * 20, ["header_repeated"])
