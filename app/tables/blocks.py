@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from app.tables.grid import RaggedRow, Stretch
-from app.tables.limits import check_cells, check_left_out, check_rows
+from app.tables.limits import BYTES_A_CELL, check_cells, check_left_out, check_rows
 from app.tables.numbers import plain_numbers
 from app.tables.raw import RawColumn
 from app.tables.records import Position, records
@@ -164,7 +164,7 @@ class BodyReader:
             elif cells:
                 if len(cells) < self.width:
                     self._n_padded += self.width - len(cells)
-                    check_left_out(self._n_padded, record.end.offset // 2)
+                    check_left_out(self._n_padded, record.end.offset // BYTES_A_CELL)
                 rows.append(cells if len(cells) == self.width else [*cells, *padding][: self.width])
                 lines.append(record.start.line)
             else:  # a blank line is all that a lone column can write for a missing value

@@ -58,7 +58,9 @@ def read_delimited(
     is_split = width > 1 and delimiter != NO_DELIMITER
     table_format = TableFormat(format="csv", delimiter=delimiter if is_split else None)
     numbers: NumberTypes = {}
-    if len(head) == HEAD_ROWS:  # in a shorter file the first rows may hold the footer
+    # In a shorter file the first rows may hold the footer. In a lone column only text tells "", which is
+    # a row, from a blank line.
+    if len(head) == HEAD_ROWS and width > 1:
         if needs is None:
             numbers = upload_numbers(layout, width, options)
         else:

@@ -7,6 +7,7 @@ from app.settings import process_settings
 from engine.errors import InputError
 
 BYTES_A_CELL = 8
+_BYTES_A_GIVEN_CELL = 32  # a key and its value, once parsed
 _MOST_GROWTH = 64
 _FREE_SHARE = 128  # a table under this share of the unpacked limit may grow by any factor
 
@@ -41,7 +42,8 @@ def check_cells(n_rows: int, n_columns: int) -> None:
 
 def check_left_out(n_cells: int, n_given: int) -> None:
     """For rows that give only some of a table's cells, as JSON objects and short lines do."""
-    check_growth(n_cells * BYTES_A_CELL, n_given * BYTES_A_CELL, "its rows leave out nearly all their cells")
+    cause = "its rows leave out nearly all their cells"
+    check_growth(n_cells * BYTES_A_CELL, n_given * _BYTES_A_GIVEN_CELL, cause)
 
 
 def most_rows(n_columns: int) -> int:

@@ -93,3 +93,9 @@ def test_an_odd_value_for_a_model_reads_the_same_anywhere(cell, value, place):
 def test_a_models_number_column_keeps_its_spelling_as_an_id():
     text = file_with(300, "1,1.5,w1")
     assert send(read(text), text, id_column="x").ids[5] == "5.50"
+
+
+def test_quoted_blanks_that_end_a_lone_column_are_rows():
+    text = "x\n" + "1.5\n" * N_ROWS + '""\n""\n'  # as pandas writes missing values
+    for table in (read(text), send(read(text), text)):
+        assert (table.frame["x"].to_list(), table.warnings) == ([1.5] * N_ROWS + [None] * 2, [])

@@ -167,3 +167,9 @@ def test_rows_that_leave_out_nearly_every_cell():
     assert "leave out" in refusal(read, objects)
     assert "leave out" in refusal(read, lines, header=True, skip_rows=0, fill_short_rows=True)
     assert read(objects[:200]).frame.shape == (200, 200)
+
+
+def test_baskets_of_a_few_products_among_hundreds(limit):
+    limit("UNPACKED_MB", 8)
+    baskets = [{f"product {(3 * row + item) % 300}": 1 for item in range(3)} for row in range(500)]
+    assert read(baskets).frame.shape == (500, 300)
