@@ -5,7 +5,7 @@ from multiprocessing.connection import Connection
 
 from app.errors import ServiceError
 from app.jobs.process import WorkerDiedError, WorkerProcess
-from app.settings import Settings
+from app.settings import Settings, process_settings
 from engine.errors import InputError
 from engine.export.sql import to_sql
 from engine.model.format import dumps, loads
@@ -17,7 +17,7 @@ _NODES_WORTH_A_PROCESS = 100_000
 def sql_file(model: Model) -> bytes:
     if isinstance(model.body, Linear) or len(model.body.n_children) < _NODES_WORTH_A_PROCESS:
         return to_sql(model).encode()
-    with closing(WorkerProcess(f"{__name__}:{write_sql.__name__}", Settings())) as process:
+    with closing(WorkerProcess(f"{__name__}:{write_sql.__name__}", process_settings())) as process:
         try:
             process.send(dumps(model))
             reply: object = process.receive(None)

@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from app.errors import ServiceError, UnavailableError
 from app.jobs.process import WorkerDiedError, WorkerProcess
-from app.settings import Settings
+from app.settings import Settings, process_settings
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Studio:
 
     def _ask(self, order: tuple[Any, ...]) -> object:
         process, self._process = (
-            self._process or WorkerProcess(f"{__name__}:{serve.__name__}", Settings()),
+            self._process or WorkerProcess(f"{__name__}:{serve.__name__}", process_settings()),
             None,
         )
         try:

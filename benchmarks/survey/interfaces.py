@@ -145,7 +145,7 @@ def time_lists(callers: Callers) -> None:
         "list the first 100",
         http=get("/v1/models"),
         client=lambda: client.models(limit=100),
-        command=callers.command("list"),
+        command=callers.command("list", "--limit", 100),
         pages=get("/models"),
     )
     callers.time_job(
