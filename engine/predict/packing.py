@@ -19,7 +19,7 @@ NODE = np.dtype(
     }
 )
 MISSING_SECOND_BIT, BY_MASK_BIT, FLAG_BITS = 2, 3, 5
-_FIRST_IS_LEAF, _SECOND_IS_LEAF, BY_LIST = 1, 2, 16
+_FIRST_IS_SPLIT, _SECOND_IS_SPLIT, BY_LIST = 1, 2, 16
 MISSING_SECOND, BY_MASK = 1 << MISSING_SECOND_BIT, 1 << BY_MASK_BIT
 MASK_LEVELS = 63  # a mask's last bit is the missing value's
 
@@ -93,7 +93,7 @@ def _pack_branches(
         while index >= next_root:
             child, next_root, next_tree = next_root + 1, next_root + tree_sizes[next_tree], next_tree + 1
         node, stop = nodes[index], start + n_levels[index]
-        flags = _FIRST_IS_LEAF * (n_children[child] == 0) + _SECOND_IS_LEAF * (n_children[child + 1] == 0)
+        flags = _FIRST_IS_SPLIT * (n_children[child] > 0) + _SECOND_IS_SPLIT * (n_children[child + 1] > 0)
         if start == stop:
             node.number = threshold[index]
             flags += MISSING_SECOND * missing_child[index]

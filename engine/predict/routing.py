@@ -199,7 +199,7 @@ def _step(
                 kept += uint64(lists[0][reached] != 0)
                 continue
         at[lane], moving[kept] = node.link + child, lane
-        kept += ~(test >> child) & uint64(1)
+        kept += test >> child & uint64(1)
     return kept
 
 
