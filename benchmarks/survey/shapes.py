@@ -30,6 +30,7 @@ def _table(
 _FEATURES = pl.exclude("y")
 # About 1,100 levels each, whose names say nothing of their order.
 _AS_LEVELS = (pl.nth(0, 4, 8, 12, 16) * 200).round().hash(0).cast(pl.String).str.head(8) + "x"
+_AS_FLAGS = (pl.nth(range(10, 54)) > 1.5).cast(pl.Float64)
 
 SHAPES = {
     "small": _table(500, 8),
@@ -45,4 +46,5 @@ SHAPES = {
     "levels": _table(change=lambda frame: frame.with_columns(_AS_LEVELS)),
     "sorted": _table(change=lambda frame: frame.sort("y", "x0").with_columns(pl.nth(range(5, 20)).sort())),
     "tied": _table(change=lambda frame: frame.with_columns(_FEATURES.round())),
+    "flags": _table(60_000, 54, 7, lambda frame: frame.with_columns(_AS_FLAGS)),
 }

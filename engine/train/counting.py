@@ -3,6 +3,7 @@
 from typing import Any
 
 from engine.arrays import Floats, Ints, Records
+from engine.intrinsics import prefetch
 from engine.kernel import inlined, int64, uint64
 from engine.train.records import MEDIANS, TWO_CLASSES
 
@@ -23,6 +24,7 @@ def count(
     node: Records,
     counted: bool,
     ranks: Ints,
+    upcoming: Ints,
     by_row: bool,
     least: int,
     most: int,
@@ -32,7 +34,8 @@ def count(
 ) -> Any:
     """An entry for each rank and class that occurs. `ranks` go by row of the table, or by place in the node.
 
-    `cells` has rows for weights, counts and target sums, and is all zero before and after.
+    By row, the `upcoming` ranks are called into the cache meanwhile. `cells` has rows for weights, counts and
+    target sums, and is all zero before and after.
     """
     weights, counts, totals = cells[0], cells[1], cells[2]
     by_class, n_classes = rule.tally >= TWO_CLASSES, int64(node.n_classes)
@@ -41,9 +44,9 @@ def count(
     copies = _COPIES if n_cells * _COPIES * 2 <= min(len(rows), MAX_CELLS) else 1
     layout = (least, n_classes, n_cells, copies - 1)
     if by_class and not counted:  # the commonest case gets a loop with nothing else in it
-        _add_to_cells(ranks, by_row, rows, layout, cells, False, False)
+        _add_to_cells(ranks, upcoming, by_row, rows, layout, cells, False, False)
     else:
-        _add_to_cells(ranks, by_row, rows, layout, cells, counted, not by_class)
+        _add_to_cells(ranks, upcoming, by_row, rows, layout, cells, counted, not by_class)
     for sums in range(0 if copies == 1 else 1 if by_class and not counted else 3):
         for copy in range(1, copies):
             for cell in range(n_cells):
@@ -69,11 +72,20 @@ def count(
 
 @inlined
 def _add_to_cells(
-    ranks: Ints, by_row: bool, rows: Records, layout: Any, cells: Floats, counts: bool, totals: bool
+    ranks: Ints,
+    upcoming: Ints,
+    by_row: bool,
+    rows: Records,
+    layout: Any,
+    cells: Floats,
+    counts: bool,
+    totals: bool,
 ) -> None:
     least, n_classes, n_cells, copy_mask = layout
     for position in range(len(rows)):
         sample = rows[position]
+        if by_row:
+            prefetch(upcoming, sample.row)
         rank = ranks[sample.row] if by_row else ranks[position]
         cell = uint64((rank - least) * n_classes + sample.slot + (position & copy_mask) * n_cells)
         cells[0, cell] += sample.weight

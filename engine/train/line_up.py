@@ -51,6 +51,7 @@ def line_up(
             break
         node, feature = nodes[trial.node], features[trial.feature]
         rows, out = samples[node.start : node.stop], entries[n_entries:]
+        upcoming = trials[min(index + 1, len(trials) - 1)].feature
         counted = rule.min_samples_leaf > 1 or (feature.many_levels and not rule.weights_repeat)
         # No cut parts the missing values, so they need no order and an entry a class will do.
         pools_missing = len(rows) > SHORT and rule.tally != MEDIANS
@@ -62,10 +63,20 @@ def line_up(
             written += _pool(rule, node, feature.missing_rank, own_keys[n_apart:], rows, out[written:])
         elif not feature.by_value and worth_counting(rule, node, feature.missing_rank + 1):
             written = count(
-                rule, node, counted, ranks[trial.feature], True, 0, feature.missing_rank, rows, cells, out
+                rule,
+                node,
+                counted,
+                ranks[trial.feature],
+                ranks[upcoming],
+                True,
+                0,
+                feature.missing_rank,
+                rows,
+                cells,
+                out,
             )
         else:
-            gathered, upcoming = local[: len(rows)], trials[min(index + 1, len(trials) - 1)].feature
+            gathered = local[: len(rows)]
             if feature.by_value:
                 low, high = fetch_values(values, trial.feature, upcoming, rows, own_values)
                 threshold = draw_threshold(trial, low, high)
@@ -193,6 +204,6 @@ def _count_or_sort(
 ) -> Any:
     _, keys, spare, buckets, cells, _ = scratch
     if worth_counting(rule, node, most - least + 1):
-        return count(rule, node, counted, ranks, False, least, most, rows, cells, out)
+        return count(rule, node, counted, ranks, ranks, False, least, most, rows, cells, out)
     sort_keys(ranks, least, most, keys[: len(rows)], spare[: len(rows)], buckets)
     return _read_out(keys[: len(rows)], rows, out)
