@@ -1,4 +1,4 @@
-"""Sending rows down trees, in the one of two ways that suits. Neither has a branch to guess.
+"""Sending rows down trees, in whichever of two ways suits. Neither has a branch to guess.
 
 Many rows step through one tree together, or a few through many trees, so the processor overlaps their
 cache misses. But among many small trees it is quicker to put every test to every row, a vector at a time.

@@ -29,7 +29,7 @@ _CELLS_WORTH_A_THREAD = 60_000
 # Each part of a layer that grows apart repeats the fixed cost of every step below it.
 _CELLS_WORTH_A_PART = 250_000
 _PARTS_A_THREAD = 4
-_CELLS_IN_CACHE = 400_000
+_CELLS_IN_CACHE = 400_000  # samples times the features that a node draws
 _UNWEIGHTED = np.empty(0)
 
 

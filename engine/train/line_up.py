@@ -123,7 +123,8 @@ def _gather(ranks: Ints, upcoming: Ints, rows: Records, gathered: Ints) -> tuple
     for position in range(len(rows)):
         prefetch(upcoming, rows[position].row)
         gathered[position] = ranks[rows[position].row]
-    least, most = uint32(2**32 - 1), uint32(0)  # in that loop, each would be a branch waiting on memory
+    # A loop of their own is vectorised. In the one above, each would be a branch that waits on memory.
+    least, most = uint32(2**32 - 1), uint32(0)
     for position in range(len(rows)):
         least, most = min(least, gathered[position]), max(most, gathered[position])
     return int64(least), int64(most)
