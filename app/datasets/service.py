@@ -60,8 +60,12 @@ def read_rows(database: Database, key: str, offset: int, limit: int) -> dict[str
     return {"items": json_rows(frame), "total": row.n_rows}
 
 
-def load_table(database: Database, row: DatasetRow) -> Table:
-    frame = pl.read_parquet(read_blob(database, row.blob_id))
+def load_table(database: Database, row: DatasetRow, names: list[str] | None = None) -> Table:
+    """Only the columns in `names`, if given. They go by position; Polars reads some names as patterns."""
+    positions = (
+        None if names is None else [at for at, each in enumerate(row.columns) if each["name"] in names]
+    )
+    frame = pl.read_parquet(read_blob(database, row.blob_id), columns=positions)
     return Table(frame, TableFormat.model_validate(row.format), warnings=[])
 
 

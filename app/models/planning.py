@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from app.datasets.service import find_dataset
+from app.datasets.service import find_dataset, load_table
 from app.errors import NotFoundError
 from app.models.columns import choose_features
 from app.models.labelled import Labelled, labelled_rows
@@ -21,10 +20,8 @@ from app.models.schemas import (
     ThresholdOptions,
 )
 from app.settings import Settings
-from app.storage.blobs import read_blob
 from app.storage.database import Database
-from app.storage.tables import DatasetRow
-from app.tables import Table, TableFormat, find_column
+from app.tables import find_column
 from app.tables.names import respelled
 from engine.arrays import Floats
 from engine.data.columns import Feature, Label, Task
@@ -62,7 +59,7 @@ def plan_training(
         raise InputError("invalid_weight", f"{quoted(target)} cannot be both the target and the weight.")
 
     roles = {target: "target"} | ({} if weight is None else {weight: "weight"})
-    rows = labelled_rows(_load_columns(database, dataset, list(roles)), target, request.task, weight)
+    rows = labelled_rows(load_table(database, dataset, list(roles)), target, request.task, weight)
     classes = _classes(rows, settings.max_classes) if rows.task == "classification" else None
     names, notices = choose_features(dataset, request, roles)
     features = [Feature(name, types[name]) for name in names]
@@ -107,13 +104,6 @@ def folds_of(recipe: Recipe) -> Folds | None:
 
 def threshold_of(recipe: Recipe) -> float | ThresholdGoal | None:
     return ThresholdGoal(**recipe.threshold_goal.model_dump()) if recipe.threshold_goal else recipe.threshold
-
-
-def _load_columns(database: Database, dataset: DatasetRow, names: list[str]) -> Table:
-    """By position, since Polars takes some names for patterns."""
-    positions = [position for position, column in enumerate(dataset.columns) if column["name"] in names]
-    frame = pl.read_parquet(read_blob(database, dataset.blob_id), columns=positions)
-    return Table(frame, TableFormat.model_validate(dataset.format), warnings=[])
 
 
 def _rehearse(recipe: Recipe, rows: Labelled) -> Floats:

@@ -66,7 +66,7 @@ def damaged(problem: str) -> InputError:
 
 
 def _is_strict(header: Any) -> bool:
-    """Python's reader takes NaN, half a surrogate pair and any integer, which no reply could carry."""
+    """Python writes half a surrogate pair and any integer, which `unpack` would not give back."""
     try:
         return bool(orjson.loads(orjson.dumps(header)) == header)
     except TypeError:

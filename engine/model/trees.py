@@ -167,7 +167,7 @@ class Trees:
     def tree(self, index: int) -> "Trees":
         if len(self) == 1:
             return self
-        start, stop = offsets_of(self.tree_sizes)[index : index + 2]
+        start, stop = self.roots[index], self.roots[index] + self.tree_sizes[index]
         first = self.n_levels[:start].sum()
         listed = slice(first, first + self.n_levels[start:stop].sum())
         return Trees(

@@ -12,7 +12,7 @@ from engine.arrays import Records
 from engine.intrinsics import copy_record
 from engine.kernel import inlined, int64, kernel, uint64
 from engine.params import MANY_LEVELS
-from engine.train.records import MEDIANS, TWO_CLASSES
+from engine.train.records import MEDIANS, TWO_CLASSES, copy_records
 
 FEW_LEVELS = 8  # up to here, every subset is tried wherever ordering by mean might miss the best
 CLASSES_TO_ORDER_BY = 8
@@ -145,9 +145,8 @@ def _set(run: Records, line: Records, start: int, stop: int, handicap: float) ->
 
 @inlined
 def _copy(entries: Records, start: int, stop: int, end: int) -> int:
-    source, target = entries[start:stop], entries[end:]
-    for position in range(len(source)):
-        copy_record(source[position], target[position])
+    source = entries[start:stop]
+    copy_records(source, entries[end:])
     return end + len(source)
 
 

@@ -6,7 +6,7 @@ from engine.arrays import Ints, Records
 from engine.intrinsics import copy_record
 from engine.kernel import inlined, int64, kernel, uint32, uint64
 from engine.train.random_cuts import Values, fetch_values, rank_sides
-from engine.train.records import TIE
+from engine.train.records import TIE, copy_records
 from engine.train.summary import Totals, summarise
 
 _PLACE = 2**32 - 1
@@ -100,13 +100,12 @@ def _move_by_rank(
         row_above = row if rank == next_rank else row_above
         goes_second = rank - past_cut < n_second_ranks
         if noting:
-            moves[position] = (n_second if goes_second else position - n_second) << uint64(1) | uint64(
-                goes_second
-            )
+            place = n_second if goes_second else position - n_second
+            moves[position] = place << uint64(1) | uint64(goes_second)
         n_second += uint64(goes_second)
     node.row_below, node.row_above = row_below, row_above
     sizes[0], sizes[1] = len(rows) - int64(n_second), n_second
-    _copy_back(spare[: sizes[1]], rows[sizes[0] :])
+    copy_records(spare[: sizes[1]], rows[sizes[0] :])
 
 
 @inlined
@@ -134,13 +133,7 @@ def _move_by_level(split: Records, listed: Records, rows: Records, moves: Ints, 
         ends[child] = place + 1
         copy_record(rows[position], spare[uint64(place)])
         moves[position] = (place - child * n_first) * 2 + child
-    _copy_back(spare[: len(rows)], rows)
-
-
-@inlined
-def _copy_back(source: Records, target: Records) -> None:
-    for position in range(len(source)):
-        copy_record(source[position], target[position])
+    copy_records(spare[: len(rows)], rows)
 
 
 @kernel

@@ -2,9 +2,20 @@
 
 import numpy as np
 
+from engine.arrays import Records
+from engine.intrinsics import copy_record
+from engine.kernel import inlined
+
 
 def record(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
+
+
+@inlined
+def copy_records(source: Records, target: Records) -> None:
+    """To the start of `target`."""
+    for position in range(len(source)):
+        copy_record(source[position], target[position])
 
 
 # Amounts this close, relative to their size, differ only by the order of summing.
